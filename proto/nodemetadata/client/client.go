@@ -1,0 +1,155 @@
+// Package client connects to NodeMetadata, Nodewell's shared cache of a
+// cluster's Nodes. It imports nothing from Kubernetes.
+//
+// A [Client] has the service's generated methods, and adds [Client.List], which
+// pages, and [Client.Watch], which survives reconnects.
+package client
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"log/slog"
+	"strings"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/backoff"
+	_ "google.golang.org/grpc/health" // Lets the balancer skip a replica that is starting or draining.
+	"google.golang.org/grpc/keepalive"
+	"google.golang.org/grpc/resolver"
+	"google.golang.org/grpc/resolver/manual"
+	"google.golang.org/protobuf/proto"
+
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+)
+
+// Audience is the audience that a caller's ServiceAccount token must have.
+const Audience = "nodemetadata.nodewell.io"
+
+// A unary call that a dying replica drops is tried once more. Watches are left
+// out, since a Watcher has its own back-off.
+const serviceConfig = `{
+  "loadBalancingConfig": [{"round_robin": {}}],
+  "healthCheckConfig": {"serviceName": ""},
+  "methodConfig": [{
+    "name": [
+      {"service": "nodewell.nodemetadata.v1.NodeMetadata", "method": "GetNode"},
+      {"service": "nodewell.nodemetadata.v1.NodeMetadata", "method": "ListNodes"}
+    ],
+    "retryPolicy": {
+      "maxAttempts": 2, "initialBackoff": "0.02s", "maxBackoff": "0.02s", "backoffMultiplier": 1,
+      "retryableStatusCodes": ["UNAVAILABLE"]
+    }
+  }]
+}`
+
+// Options says where the service is and how to prove who is calling.
+type Options struct {
+	// Address is host:port, or several separated by commas. Calls are spread over
+	// all of them, or over every address that a single host resolves to. Required.
+	Address string
+	// CAFile holds the PEM certificates to trust, and is read at each handshake.
+	// Empty trusts the system's roots.
+	CAFile string
+	// TokenFile holds a ServiceAccount token for [Audience], and is read at each
+	// call. Required unless Insecure is set.
+	TokenFile string
+	// ServerName is the name to expect in the server's certificate. Empty expects
+	// the host in Address.
+	ServerName string
+	// Insecure speaks plaintext and sends no token. It works on loopback only.
+	Insecure bool
+	// Logger hears why a watch reconnects. Nil uses [slog.Default].
+	Logger *slog.Logger
+}
+
+// Client is a connection to the service, safe for concurrent use.
+type Client struct {
+	nodemetadatav1.NodeMetadataClient
+
+	conn *grpc.ClientConn
+	log  *slog.Logger
+}
+
+// Dial checks the options and returns a client that connects in the background,
+// so it succeeds while the service is down.
+func Dial(o Options) (*Client, error) {
+	if o.Address == "" {
+		return nil, errors.New("dialling NodeMetadata: Address is required")
+	}
+	addresses := strings.Split(strings.ReplaceAll(o.Address, " ", ""), ",")
+	options, err := security(o, addresses)
+	if err != nil {
+		return nil, fmt.Errorf("dialling NodeMetadata: %w", err)
+	}
+	target := "dns:///" + addresses[0]
+	if len(addresses) > 1 {
+		target = "replicas:///" + addresses[0]
+		options = append(options, grpc.WithResolvers(fixedResolver("replicas", addresses)))
+	}
+	conn, err := grpc.NewClient(target, append(options, connectionOptions()...)...)
+	if err != nil {
+		return nil, fmt.Errorf("dialling NodeMetadata: %w", err)
+	}
+	conn.Connect()
+	return &Client{
+		NodeMetadataClient: nodemetadatav1.NewNodeMetadataClient(conn),
+		conn:               conn,
+		log:                cmp.Or(o.Logger, slog.Default()),
+	}, nil
+}
+
+func connectionOptions() []grpc.DialOption {
+	reconnect := backoff.DefaultConfig
+	reconnect.BaseDelay, reconnect.MaxDelay = minBackoff, maxBackoff
+	return []grpc.DialOption{
+		grpc.WithDisableServiceConfig(), // From DNS; ours below still applies.
+		grpc.WithDefaultServiceConfig(serviceConfig),
+		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 10 * time.Second}),
+		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
+		grpc.WithIdleTimeout(0), // The first call after a quiet hour may be holding up a binding.
+	}
+}
+
+func fixedResolver(scheme string, addresses []string) *manual.Resolver {
+	var state resolver.State
+	for _, address := range addresses {
+		state.Addresses = append(state.Addresses, resolver.Address{Addr: address, ServerName: address})
+	}
+	r := manual.NewBuilderWithScheme(scheme)
+	r.InitialState(state)
+	return r
+}
+
+// Close ends the connection and every call on it.
+func (c *Client) Close() error {
+	return c.conn.Close()
+}
+
+// List yields every Node that the request matches, in name order, fetching pages
+// as it goes. An error is the last thing that it yields. Call ListNodes itself to
+// learn how fresh each page is.
+func (c *Client) List(ctx context.Context, req *nodemetadatav1.ListNodesRequest) iter.Seq2[*nodemetadatav1.Node, error] {
+	return func(yield func(*nodemetadatav1.Node, error) bool) {
+		next := &nodemetadatav1.ListNodesRequest{}
+		proto.Merge(next, req)
+		for {
+			page, err := c.ListNodes(ctx, next)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			for _, node := range page.GetNodes() {
+				if !yield(node, nil) {
+					return
+				}
+			}
+			if next.PageToken = page.GetNextPageToken(); next.GetPageToken() == "" {
+				return
+			}
+		}
+	}
+}

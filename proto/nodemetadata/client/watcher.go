@@ -1,0 +1,138 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/connectivity"
+	"google.golang.org/grpc/status"
+
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+)
+
+const (
+	minBackoff = 200 * time.Millisecond
+	maxBackoff = 5 * time.Second
+	// maxSilence is three of the server's heartbeats.
+	maxSilence = 30 * time.Second
+)
+
+var errSilent = errors.New("the server has gone silent")
+
+// Watch is NewWatcher and Run in one step, for a caller that needs only the
+// changes.
+func (c *Client) Watch(ctx context.Context, req *nodemetadatav1.WatchNodesRequest, handle func(Change)) error {
+	return c.NewWatcher(req).Run(ctx, handle)
+}
+
+// Watcher turns a series of WatchNodes streams into one series of changes. It
+// keeps a name and a digest for each Node, so after a reconnect it reports just
+// what changed or vanished while it was away.
+type Watcher struct {
+	client     *Client
+	req        *nodemetadatav1.WatchNodesRequest
+	fresh      atomic.Bool
+	synced     chan struct{}
+	markSynced func()
+}
+
+// NewWatcher returns a Watcher of the Nodes that req matches. It does nothing
+// until Run.
+func (c *Client) NewWatcher(req *nodemetadatav1.WatchNodesRequest) *Watcher {
+	synced := make(chan struct{})
+	return &Watcher{client: c, req: req, synced: synced, markSynced: sync.OnceFunc(func() { close(synced) })}
+}
+
+// Run calls handle for every matching Node and then for each change, one call at
+// a time. While handle is busy the server merges changes, so a slow handler skips
+// states but never misses the last.
+//
+// Run returns nil when ctx ends, and an error if the request is invalid or the
+// client is closed. It logs and retries anything else, refusals included, since
+// a role may yet be granted.
+func (w *Watcher) Run(ctx context.Context, handle func(Change)) error {
+	known := newTracker(handle)
+	for delay := minBackoff; ; delay = min(2*delay, maxBackoff) {
+		err := w.follow(ctx, known)
+		w.fresh.Store(false)
+		if ctx.Err() != nil {
+			return nil
+		}
+		if status.Code(err) == codes.InvalidArgument || w.client.conn.GetState() == connectivity.Shutdown {
+			return fmt.Errorf("watching Nodes: %w", err)
+		}
+		if known.synced {
+			delay = minBackoff
+		}
+		w.client.log.WarnContext(ctx, "Node watch interrupted; reconnecting", "error", err)
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(delay/2 + rand.N(delay)): //nolint:gosec // Jitter needs no secrecy.
+		}
+	}
+}
+
+// WaitForSync returns once the handler has seen a complete snapshot.
+func (w *Watcher) WaitForSync(ctx context.Context) error {
+	select {
+	case <-w.synced:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("waiting for NodeMetadata: %w", context.Cause(ctx))
+	}
+}
+
+// Fresh reports whether the watcher has a synced stream from a server that is
+// itself current. Hold back destructive actions while it is false.
+func (w *Watcher) Fresh() bool {
+	return w.fresh.Load()
+}
+
+// follow reads one stream until it breaks.
+func (w *Watcher) follow(ctx context.Context, known *tracker) error {
+	known.restart()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(maxSilence, func() { cancel(errSilent) })
+	defer silence.Stop()
+
+	stream, err := w.client.WatchNodes(ctx, w.req)
+	if err != nil {
+		return err
+	}
+	for {
+		msg, err := receive(stream, silence)
+		if err != nil {
+			return errors.Join(context.Cause(ctx), err)
+		}
+		w.apply(known, msg)
+	}
+}
+
+// receive runs the timer only while waiting, as a slow handler is not the
+// server's silence.
+func receive(stream grpc.ServerStreamingClient[nodemetadatav1.WatchNodesResponse], silence *time.Timer) (*nodemetadatav1.WatchNodesResponse, error) {
+	silence.Reset(maxSilence)
+	defer silence.Stop()
+	return stream.Recv()
+}
+
+func (w *Watcher) apply(known *tracker, msg *nodemetadatav1.WatchNodesResponse) {
+	stale := msg.GetFreshness().GetStale()
+	if stale {
+		w.fresh.Store(false) // Before the handler can ask.
+	}
+	known.apply(msg)
+	if known.synced {
+		w.fresh.Store(!stale)
+		w.markSynced()
+	}
+}
