@@ -90,7 +90,8 @@ type Freshness struct {
 	// How long ago the API server last confirmed this data. In a quiet cluster it
 	// reaches two minutes with nothing wrong.
 	Age *durationpb.Duration `protobuf:"bytes,2,opt,name=age,proto3" json:"age,omitempty"`
-	// The resource version of the Node collection that the data has reached.
+	// The resource version of the Node collection that the data has reached. In a
+	// live answer, that of the Node.
 	ResourceVersion string `protobuf:"bytes,3,opt,name=resource_version,json=resourceVersion,proto3" json:"resource_version,omitempty"`
 	unknownFields   protoimpl.UnknownFields
 	sizeCache       protoimpl.SizeCache
@@ -289,7 +290,8 @@ func (x *GetNodeResponse) GetFreshness() *Freshness {
 type ListNodesRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// A Kubernetes label selector, such as "pool=gpu,zone in (a,b)", of at most
-	// 16 KiB. It sees every label, whatever the projection. Empty matches all.
+	// 32 terms and 16 KiB. It sees every label, whatever the projection. Empty
+	// matches all.
 	LabelSelector string `protobuf:"bytes,1,opt,name=label_selector,json=labelSelector,proto3" json:"label_selector,omitempty"`
 	// If not empty, only Nodes with these names match. At most 1,000.
 	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`

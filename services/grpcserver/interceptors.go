@@ -1,0 +1,117 @@
+package grpcserver
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"runtime/debug"
+	"strings"
+	"time"
+
+	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/logging"
+	grpclimit "github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/ratelimit"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/recovery"
+	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/selector"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/ratelimit"
+)
+
+// streamSpread is the time over which a stopping server ends its streams, so that
+// their clients do not all reach the next replica at once.
+const streamSpread = time.Second
+
+var errStopping = status.Error(codes.Unavailable, "this replica is stopping")
+
+// interceptors measures, logs, recovers, admits and limits, in that order. guard is
+// nil under --insecure.
+func (s *Server) interceptors(guard *grpcauth.Guard, callsPerSecond int) []grpc.ServerOption {
+	logger := logging.LoggerFunc(func(ctx context.Context, level logging.Level, msg string, fields ...any) {
+		s.log.Log(ctx, slog.Level(level), msg, fields...)
+	})
+	logOptions := []logging.Option{logging.WithLogOnEvents(logging.FinishCall), logging.WithLevels(logLevel)}
+	recovering := recovery.WithRecoveryHandlerContext(s.recovered)
+	unary := []grpc.UnaryServerInterceptor{
+		s.metrics.UnaryServerInterceptor(), logging.UnaryServerInterceptor(logger, logOptions...),
+		recovery.UnaryServerInterceptor(recovering),
+	}
+	stream := []grpc.StreamServerInterceptor{
+		s.metrics.StreamServerInterceptor(), logging.StreamServerInterceptor(logger, logOptions...),
+		recovery.StreamServerInterceptor(recovering), s.endWhenStopping,
+	}
+
+	ours := selector.MatchFunc(isOurs)
+	guarded := func(u grpc.UnaryServerInterceptor, st grpc.StreamServerInterceptor) {
+		unary = append(unary, selector.UnaryServerInterceptor(u, ours))
+		stream = append(stream, selector.StreamServerInterceptor(st, ours))
+	}
+	if guard != nil {
+		guarded(auth.UnaryServerInterceptor(logCaller(guard)), auth.StreamServerInterceptor(logCaller(guard)))
+		stream = append(stream, selector.StreamServerInterceptor(guard.Recheck, ours))
+	}
+	limit := callLimit{perSecond: callsPerSecond, buckets: ratelimit.New(callsPerSecond, callsPerSecond)}
+	guarded(grpclimit.UnaryServerInterceptor(limit), grpclimit.StreamServerInterceptor(limit))
+	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
+}
+
+// isOurs leaves out health, which probes call, and reflection, which shows only
+// the published schema.
+func isOurs(_ context.Context, call interceptors.CallMeta) bool {
+	return call.Service != "grpc.health.v1.Health" && !strings.HasPrefix(call.Service, "grpc.reflection.")
+}
+
+func logCaller(guard *grpcauth.Guard) auth.AuthFunc {
+	return func(ctx context.Context) (context.Context, error) {
+		ctx, err := guard.Admit(ctx)
+		if err == nil {
+			logging.AddFields(ctx, logging.Fields{"caller", grpcauth.Caller(ctx).Username})
+		}
+		return ctx, err
+	}
+}
+
+func logLevel(code codes.Code) logging.Level {
+	switch code {
+	case codes.OK, codes.NotFound, codes.Canceled:
+		return logging.LevelDebug
+	case codes.Internal, codes.Unknown, codes.DataLoss:
+		return logging.LevelError
+	default:
+		return logging.LevelInfo
+	}
+}
+
+func (s *Server) recovered(ctx context.Context, cause any) error {
+	s.log.ErrorContext(ctx, "A handler panicked", "panic", cause, "stack", string(debug.Stack()))
+	return status.Error(codes.Internal, "the server failed; its log has the details")
+}
+
+// endWhenStopping cancels a stream's context, since GracefulStop would wait for a
+// watch for ever.
+func (s *Server) endWhenStopping(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
+	ctx, cancel := context.WithCancelCause(stream.Context())
+	defer cancel(nil)
+	defer context.AfterFunc(s.stopping, func() { //nolint:contextcheck // The server's lifetime, not the call's.
+		time.AfterFunc(rand.N(streamSpread), func() { cancel(errStopping) }) //nolint:gosec // Jitter needs no secrecy.
+	})()
+	return handler(srv, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
+}
+
+type callLimit struct {
+	perSecond int
+	buckets   *ratelimit.PerCaller
+}
+
+func (l callLimit) Limit(ctx context.Context) error {
+	if !l.buckets.Allow(grpcauth.Caller(ctx).Username) {
+		return fmt.Errorf("a caller may make %d calls a second", l.perSecond)
+	}
+	return nil
+}

@@ -1,0 +1,35 @@
+// Package kuberest reaches the API server without a clientset, which links every
+// API group and costs a process about 20 MB before its first request.
+package kuberest
+
+import (
+	"fmt"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/client-go/rest"
+)
+
+// New returns a protobuf client that knows only the given API groups and Status.
+// Requests name their whole path, with AbsPath.
+func New(config *rest.Config, groups ...func(*runtime.Scheme) error) (*rest.RESTClient, error) {
+	core := schema.GroupVersion{Version: "v1"}
+	scheme := runtime.NewScheme()
+	metav1.AddToGroupVersion(scheme, core)
+	builder := runtime.SchemeBuilder(groups)
+	if err := builder.AddToScheme(scheme); err != nil {
+		return nil, fmt.Errorf("registering API groups: %w", err)
+	}
+
+	config = rest.CopyConfig(config)
+	config.GroupVersion = &core
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	client, err := rest.RESTClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("making an API client: %w", err)
+	}
+	return client, nil
+}

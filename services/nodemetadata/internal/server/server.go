@@ -1,0 +1,147 @@
+// Package server implements the NodeMetadata gRPC service on a store.
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/types/known/durationpb"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
+	"github.com/nodewell-io/nodewell/services/ratelimit"
+)
+
+// Access is what a caller needs for each method. The resource exists only in RBAC,
+// so that a client needs no access to Nodes themselves.
+var Access = map[string]authorizationv1.ResourceAttributes{
+	nodemetadatav1.NodeMetadata_GetNode_FullMethodName:    {Verb: "get", Group: "nodewell.io", Resource: "nodemetadata"},
+	nodemetadatav1.NodeMetadata_ListNodes_FullMethodName:  {Verb: "list", Group: "nodewell.io", Resource: "nodemetadata"},
+	nodemetadatav1.NodeMetadata_WatchNodes_FullMethodName: {Verb: "watch", Group: "nodewell.io", Resource: "nodemetadata"},
+}
+
+// Limits are what each caller may use.
+type Limits struct {
+	// LiveReadsPerSecond may be saved up for four seconds.
+	LiveReadsPerSecond int
+	// Watches is how many may be open at once.
+	Watches int
+}
+
+// Server is the NodeMetadata service.
+type Server struct {
+	nodemetadatav1.UnimplementedNodeMetadataServer
+
+	store      *store.Store
+	live       *live.Reader
+	liveBudget *ratelimit.PerCaller
+	watches    *watchQuota
+
+	liveReads    *prometheus.CounterVec
+	watchesEnded *prometheus.CounterVec
+}
+
+// New returns the service.
+func New(s *store.Store, reader *live.Reader, limits Limits, registerer prometheus.Registerer) *Server {
+	metrics := promauto.With(registerer)
+	return &Server{
+		store: s, live: reader,
+		liveBudget: ratelimit.New(limits.LiveReadsPerSecond, 4*limits.LiveReadsPerSecond),
+		watches:    &watchQuota{limit: limits.Watches, open: map[string]int{}},
+		liveReads: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "nodemetadata_live_reads_total",
+			Help: "GetNode calls that the cache could not answer, by result: found, absent, limited or failed.",
+		}, []string{"result"}),
+		watchesEnded: metrics.NewCounterVec(prometheus.CounterOpts{
+			Name: "nodemetadata_watches_ended_total",
+			Help: "Watches that have ended, by reason: left, stalled, refused or stopping.",
+		}, []string{"reason"}),
+	}
+}
+
+// GetNode implements the service.
+func (s *Server) GetNode(ctx context.Context, req *nodemetadatav1.GetNodeRequest) (*nodemetadatav1.GetNodeResponse, error) {
+	view, err := getView(req)
+	if err != nil {
+		return nil, toStatus(err)
+	}
+	resp, err := s.store.Get(req.GetName(), view, req.GetRequiredLabels())
+	if resp == nil && err == nil {
+		resp, err = s.getLive(ctx, req, view)
+	}
+	return resp, toStatus(err)
+}
+
+var errLiveLimit = errors.New("the Node must be read live, and the caller is over its limit of live reads")
+
+func (s *Server) getLive(ctx context.Context, req *nodemetadatav1.GetNodeRequest, view *store.View) (*nodemetadatav1.GetNodeResponse, error) {
+	if !s.liveBudget.Allow(grpcauth.Caller(ctx).Username) {
+		s.liveReads.WithLabelValues("limited").Inc()
+		return nil, errLiveLimit
+	}
+	asked := time.Now()
+	node, err := s.live.Read(ctx, req.GetName())
+	switch {
+	case isAbsent(err):
+		s.liveReads.WithLabelValues("absent").Inc()
+		return nil, status.Errorf(codes.NotFound, "the API server has no Node %q", req.GetName())
+	case err != nil:
+		s.liveReads.WithLabelValues("failed").Inc()
+		return nil, fmt.Errorf("the Node must be read live: %w", err)
+	}
+	s.liveReads.WithLabelValues("found").Inc()
+	resp := store.Project(node.Name, node.Encoded, view, req.GetRequiredLabels())
+	resp.Live = true
+	resp.Freshness = &nodemetadatav1.Freshness{
+		Age: durationpb.New(time.Since(asked).Truncate(time.Millisecond)), ResourceVersion: node.ResourceVersion,
+	}
+	return resp, nil
+}
+
+// isAbsent does not take a proxy's 404 page for the API server's word.
+func isAbsent(err error) bool {
+	return apierrors.IsNotFound(err) && !apierrors.IsUnexpectedServerError(err)
+}
+
+// ListNodes implements the service.
+func (s *Server) ListNodes(_ context.Context, req *nodemetadatav1.ListNodesRequest) (*nodemetadatav1.ListNodesResponse, error) {
+	view, err := selectionView(req)
+	if err != nil {
+		return nil, toStatus(err)
+	}
+	after, size, err := pageBounds(req, view)
+	if err != nil {
+		return nil, toStatus(err)
+	}
+	page, last, err := s.store.List(view, after, size)
+	if err != nil {
+		return nil, toStatus(err)
+	}
+	page.NextPageToken = pageToken(view, last)
+	return page, nil
+}
+
+// toStatus gives each error its code. Whatever is not the caller's fault is
+// UNAVAILABLE, which a caller cannot mistake for a fact about a Node.
+func toStatus(err error) error {
+	if _, hasCode := status.FromError(err); hasCode {
+		return err
+	}
+	if invalid, ok := errors.AsType[*fieldError](err); ok {
+		return status.Error(codes.InvalidArgument, invalid.Error())
+	}
+	if errors.Is(err, context.Canceled) {
+		return status.Error(codes.Canceled, err.Error())
+	}
+	return status.Error(codes.Unavailable, err.Error())
+}

@@ -1,0 +1,70 @@
+// Nodemetadata keeps one stripped cache of a cluster's Nodes and serves it over gRPC.
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcserver"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/server"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
+	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/upstream"
+)
+
+func main() {
+	var o options
+	cmd := daemon.Command("nodemetadata", "Serve one shared cache of the cluster's Nodes over gRPC", o.run)
+	o.addFlags(cmd.Flags())
+	daemon.Main(cmd)
+}
+
+func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
+	if err := o.validate(d.Insecure); err != nil {
+		return err
+	}
+	annotations, err := strip.ParseAllowlist(o.keepAnnotations)
+	if err != nil {
+		return fmt.Errorf("--keep-annotations: %w", err)
+	}
+	api, err := upstream.NewAPI(d.Kube, annotations)
+	if err != nil {
+		return err
+	}
+	certificate, err := o.certificate(d)
+	if err != nil {
+		return err
+	}
+	grpc, err := grpcserver.New(d, grpcserver.Options{
+		Listen: o.listen, Certificate: certificate, CallsPerSecond: o.callsPerSecond,
+		Policy: grpcauth.Policy{Audience: client.Audience, Methods: server.Access, TTL: o.authTTL},
+	})
+	if err != nil {
+		return err
+	}
+
+	nodes := store.New()
+	nodes.RegisterMetrics(d.Metrics)
+	d.AddReadyCheck("cache", nodes.Ready)
+	nodemetadatav1.RegisterNodeMetadataServer(grpc, server.New(nodes, live.NewReader(api.Get), o.limits, d.Metrics))
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return grpc.Serve(ctx) })
+	group.Go(func() error {
+		upstream.NewFollower(api, nodes, d.Log, d.Metrics).Run(ctx)
+		return nil
+	})
+	select {
+	case <-nodes.Synced():
+		grpc.MarkServing()
+	case <-ctx.Done():
+	}
+	return group.Wait()
+}
