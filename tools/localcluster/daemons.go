@@ -1,0 +1,79 @@
+package localcluster
+
+import (
+	"context"
+	"path"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodewell-io/nodewell/tools/programs"
+)
+
+// NodeMetadataAudience is the audience of the tokens that nodemetadata accepts.
+const NodeMetadataAudience = "nodemetadata.nodewell.io"
+
+// A Daemon is one of Nodewell's binaries, freshly built and running as a
+// ServiceAccount of its own name. It keeps its addresses when restarted.
+type Daemon struct {
+	*Process
+	Account *Account
+	// Address is where nodemetadata serves gRPC, or rayop its webhooks.
+	Address string
+	// These serve plain HTTP.
+	MetricsAddress, ProbeAddress, PprofAddress string
+}
+
+// StartNodeMetadata starts a replica of nodemetadata with TLS and authentication,
+// and waits until it has synced. The flags override the defaults.
+func (c *Cluster) StartNodeMetadata(ctx context.Context, flags ...string) (*Daemon, error) {
+	account, err := c.Account(ctx, "nodemetadata", "nodemetadata")
+	if err != nil {
+		return nil, err
+	}
+	return c.startDaemon(ctx, "./services/nodemetadata", account, "--listen", append([]string{
+		"--tls-cert-file=" + c.path(corev1.TLSCertKey),
+		"--tls-key-file=" + c.path(corev1.TLSPrivateKeyKey),
+	}, flags...))
+}
+
+// ReaderToken returns a file with a token that nodemetadata accepts from the named account.
+func (c *Cluster) ReaderToken(ctx context.Context, name string) (string, error) {
+	account, err := c.Account(ctx, name, "reader")
+	if err != nil {
+		return "", err
+	}
+	return account.TokenFile(ctx, NodeMetadataAudience)
+}
+
+// startDaemon runs the main package pkg. listenFlag is the flag for its Address.
+func (c *Cluster) startDaemon(ctx context.Context, pkg string, account *Account, listenFlag string, flags []string) (*Daemon, error) {
+	binary, err := programs.Binary(ctx, pkg)
+	if err != nil {
+		return nil, err
+	}
+	addresses, err := c.reserveAddresses(4)
+	if err != nil {
+		return nil, err
+	}
+	d := &Daemon{Account: account, Address: addresses[0], MetricsAddress: addresses[1], ProbeAddress: addresses[2], PprofAddress: addresses[3]}
+	d.Process, err = c.Run(ctx, Command{
+		Name: path.Base(pkg),
+		Path: binary,
+		Args: append([]string{
+			"--kubeconfig=" + account.Kubeconfig,
+			listenFlag + "=" + d.Address,
+			"--metrics-bind-address=" + d.MetricsAddress,
+			"--health-probe-bind-address=" + d.ProbeAddress,
+			"--pprof-bind-address=" + d.PprofAddress,
+			"--log-format=text",
+		}, flags...),
+		Ready: answers("http://" + d.ProbeAddress + "/readyz"),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Metrics scrapes the daemon.
+func (d *Daemon) Metrics(ctx context.Context) (Metrics, error) { return Scrape(ctx, d.MetricsAddress) }
