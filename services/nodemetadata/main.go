@@ -38,7 +38,12 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	if err != nil {
 		return err
 	}
-	certificate, err := o.certificate(d)
+	nodes := store.New()
+	nodes.RegisterMetrics(d.Metrics)
+	d.AddReadyCheck("cache", nodes.Ready)
+
+	group, ctx := errgroup.WithContext(ctx)
+	certificate, err := o.tls.start(ctx, group, d)
 	if err != nil {
 		return err
 	}
@@ -49,18 +54,10 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	if err != nil {
 		return err
 	}
-
-	nodes := store.New()
-	nodes.RegisterMetrics(d.Metrics)
-	d.AddReadyCheck("cache", nodes.Ready)
 	nodemetadatav1.RegisterNodeMetadataServer(grpc, server.New(nodes, live.NewReader(api.Get), o.limits, d.Metrics))
 
-	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return grpc.Serve(ctx) })
-	group.Go(func() error {
-		upstream.NewFollower(api, nodes, d.Log, d.Metrics).Run(ctx)
-		return nil
-	})
+	group.Go(func() error { upstream.NewFollower(api, nodes, d.Log, d.Metrics).Run(ctx); return nil })
 	select {
 	case <-nodes.Synced():
 		grpc.MarkServing()

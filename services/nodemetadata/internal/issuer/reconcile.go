@@ -1,0 +1,104 @@
+package issuer
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// reconcile makes one pass, and returns when the next is due. One object's failure
+// holds up no other object, only the next step of a rotation.
+func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
+
+	// These are read before the CA, so none can hold a newer CA's work than the one
+	// we read. If one gains it later, our write to it conflicts.
+	holders, holdersErr := getAll[trustHolder](ctx, i.holders)
+	leaves, leavesErr := getAll[secret](ctx, i.leaves)
+	errs := []error{holdersErr, leavesErr}
+	for n, leaf := range leaves { // A replica can start on these, whatever else fails.
+		i.use(i.leaves[n].name, leaf.leaf(i.now()))
+	}
+	stored, ca, err := i.advanceCA(ctx)
+	if err != nil {
+		return time.Time{}, err
+	}
+
+	for n, holder := range holders {
+		errs = append(errs, i.holders[n].publish(ctx, holder, ca.bundle()))
+	}
+	due := ca.settle(i.now()).due(i.options.Overlap)
+	for n, leaf := range leaves {
+		pair, err := i.ensureLeaf(ctx, n, leaf, ca.current)
+		if errs = append(errs, err); err == nil && pair.renewAt().Before(due) {
+			due = pair.renewAt()
+		}
+	}
+	if err := errors.Join(errs...); err != nil {
+		return time.Time{}, err
+	}
+	return due, i.ca.save(ctx, stored, ca.settle(i.now()).data())
+}
+
+// getAll returns those objects that it could read, by their index.
+func getAll[T any](ctx context.Context, objects []object) (map[int]*T, error) {
+	found := map[int]*T{}
+	var errs []error
+	for n, o := range objects {
+		content, err := get[T](ctx, o)
+		if errs = append(errs, err); err == nil {
+			found[n] = content
+		}
+	}
+	return found, errors.Join(errs...)
+}
+
+func (i *Issuer) advanceCA(ctx context.Context) (*secret, authority, error) {
+	stored, err := get[secret](ctx, i.ca)
+	if err != nil {
+		return nil, authority{}, err
+	}
+	before := parseAuthority(stored.Data, i.now())
+	ca, err := before.advance(i.now(), i.options.Overlap, stored.wantsRenewal())
+	if err == nil {
+		err = i.ca.save(ctx, stored, ca.data())
+	}
+	if err != nil {
+		return nil, authority{}, err
+	}
+	if ca.current != before.current {
+		i.log.InfoContext(ctx, "Signing with a new CA", "name", ca.current.Leaf.Subject.CommonName)
+	} else if ca.next != before.next {
+		i.log.InfoContext(ctx, "Publishing a new CA", "name", ca.next.Leaf.Subject.CommonName, "overlap", i.options.Overlap.String())
+	}
+	i.use(i.ca.name, ca.current)
+	return stored, ca, nil
+}
+
+func (i *Issuer) ensureLeaf(ctx context.Context, n int, stored *secret, ca *keyPair) (pair *keyPair, err error) {
+	leaf := i.options.Leaves[n]
+	pair = stored.leaf(i.now())
+	if leaf.satisfiedBy(pair, ca, i.now()) && !stored.wantsRenewal() {
+		return pair, nil
+	}
+	if pair, err = leaf.issue(ca, i.now()); err != nil {
+		return nil, err
+	}
+	if err := i.leaves[n].save(ctx, stored, map[string][]byte{leafCert: pair.certPEM, leafKey: pair.keyPEM}); err != nil {
+		return nil, err
+	}
+	i.log.InfoContext(ctx, "Issued a certificate", "secret", leaf.Secret, "expires", pair.Leaf.NotAfter)
+	i.use(leaf.Secret, pair)
+	return pair, nil
+}
+
+func (i *Issuer) use(secret string, pair *keyPair) {
+	if pair == nil {
+		return
+	}
+	i.expiry.WithLabelValues(secret).Set(float64(pair.Leaf.NotAfter.Unix()))
+	if secret == i.options.Serve {
+		i.serving.Store(&pair.Certificate)
+	}
+}
