@@ -30,7 +30,7 @@ func (o *tlsOptions) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&o.keyFile, "tls-key-file", "", "PEM key of --tls-cert-file.")
 	f.StringVar(&o.issuer.Serve, "tls-secret", "", "Serve the certificate that --issue keeps in this Secret.")
 	f.StringVar(&o.issuer.CASecret, "ca-secret", "", "Run the certificate issuer, with its CA in this Secret.")
-	f.StringVar(&o.issuer.CAConfigMap, "ca-configmap", "", "ConfigMap in which the issuer publishes its CA.")
+	f.StringSliceVar(&o.issuer.CAConfigMaps, "ca-configmap", nil, "ConfigMap in which the issuer publishes its CA, as `[NAMESPACE/]NAME`. Repeatable.")
 	f.DurationVar(&o.issuer.Overlap, "ca-overlap", 24*time.Hour, "How long a CA is published before it signs, and after it has stopped.")
 	f.Func("issue", "Keep a server certificate in a Secret, as `SECRET=NAME[,NAME...]`. Repeatable.", o.addLeaf(x509.ExtKeyUsageServerAuth))
 	f.Func("issue-client", "Keep a client certificate in a Secret, as `SECRET=NAME`. Repeatable.", o.addLeaf(x509.ExtKeyUsageClientAuth))
@@ -76,7 +76,7 @@ func (o *tlsOptions) validate(insecure bool) error {
 		return errors.New("no certificate to serve: pass --tls-cert-file or --tls-secret, or --insecure on a laptop")
 	case fromFiles && fromIssuer, insecure && (fromFiles || fromIssuer):
 		return errors.New("pass only one of --tls-cert-file, --tls-secret and --insecure")
-	case issuing != (o.issuer.CAConfigMap != ""):
+	case issuing != (len(o.issuer.CAConfigMaps) > 0):
 		return errors.New("--ca-secret and --ca-configmap go together")
 	case !issuing && len(o.issuer.Leaves)+len(o.issuer.Webhooks) > 0:
 		return errors.New("--issue, --issue-client and --inject-ca need --ca-secret")

@@ -1,5 +1,5 @@
 // Package issuer is Nodewell's certificate authority. It keeps a CA in a Secret,
-// publishes it to a ConfigMap and to webhook configurations, and keeps a current
+// publishes it to ConfigMaps and to webhook configurations, and keeps a current
 // certificate in each of a list of Secrets.
 //
 // Every replica runs it, with no leader: all state is in those objects, and every
@@ -33,12 +33,12 @@ const (
 
 // Options names the objects to fill in.
 type Options struct {
-	// Namespace holds the Secrets and the ConfigMap.
+	// Namespace holds the Secrets.
 	Namespace string
 	// CASecret holds the CA's key. No pod should mount it.
 	CASecret string
-	// CAConfigMap gets the certificates to trust, as ca.crt.
-	CAConfigMap string
+	// CAConfigMaps get the certificates to trust, as ca.crt. Each is [<namespace>/]<name>.
+	CAConfigMaps []string
 	// Webhooks get them as caBundle. Each is <resource>/<name>.
 	Webhooks []string
 	// Leaves are the certificates to issue.
@@ -69,15 +69,21 @@ func New(config *rest.Config, o Options, log *slog.Logger, registerer prometheus
 		return nil, fmt.Errorf("making an API client: %w", err)
 	}
 	core := func(resource, kind, name string) object {
-		return object{client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(o.Namespace), kind, name}
+		namespace, local, qualified := strings.Cut(name, "/")
+		if !qualified {
+			namespace, local = o.Namespace, name
+		}
+		return object{client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(namespace), kind, local}
 	}
 	i := &Issuer{
 		options: o, log: log, now: time.Now,
-		ca:      core("secrets", "Secret", o.CASecret),
-		holders: []object{core("configmaps", configMapKind, o.CAConfigMap)},
+		ca: core("secrets", "Secret", o.CASecret),
 		expiry: promauto.With(registerer).NewGaugeVec(prometheus.GaugeOpts{
 			Name: "nodemetadata_certificate_expiry_timestamp_seconds", Help: "When the certificate in each Secret expires.",
 		}, []string{"secret"}),
+	}
+	for _, name := range o.CAConfigMaps {
+		i.holders = append(i.holders, core("configmaps", configMapKind, name))
 	}
 	for _, leaf := range o.Leaves {
 		i.leaves = append(i.leaves, core("secrets", "Secret", leaf.Secret))

@@ -3,7 +3,10 @@ package issuer
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
 // reconcile makes one pass, and returns when the next is due. One object's failure
@@ -14,9 +17,11 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 
 	// These are read before the CA, so none can hold a newer CA's work than the one
 	// we read. If one gains it later, our write to it conflicts.
-	holders, holdersErr := getAll[trustHolder](ctx, i.holders)
-	leaves, leavesErr := getAll[secret](ctx, i.leaves)
-	errs := []error{holdersErr, leavesErr}
+	holders, holdersErrs := getAll[trustHolder](ctx, i.holders)
+	leaves, leavesErrs := getAll[secret](ctx, i.leaves)
+	// An administrator may remove a webhook in an emergency. What is gone trusts no
+	// CA, and so need not hold up a rotation.
+	errs := append(slices.DeleteFunc(holdersErrs, apierrors.IsNotFound), leavesErrs...)
 	for n, leaf := range leaves { // A replica can start on these, whatever else fails.
 		i.use(i.leaves[n].name, leaf.leaf(i.now()))
 	}
@@ -42,7 +47,7 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 }
 
 // getAll returns those objects that it could read, by their index.
-func getAll[T any](ctx context.Context, objects []object) (map[int]*T, error) {
+func getAll[T any](ctx context.Context, objects []object) (map[int]*T, []error) {
 	found := map[int]*T{}
 	var errs []error
 	for n, o := range objects {
@@ -51,7 +56,7 @@ func getAll[T any](ctx context.Context, objects []object) (map[int]*T, error) {
 			found[n] = content
 		}
 	}
-	return found, errors.Join(errs...)
+	return found, errs
 }
 
 func (i *Issuer) advanceCA(ctx context.Context) (*secret, authority, error) {
