@@ -42,8 +42,11 @@ type auditEvent struct {
 // Requests returns every request that a ServiceAccount has made, in the order of
 // their answers. The administrator and the control plane are left out. An entry
 // may appear a moment after its client has had the answer.
-func (c *Cluster) Requests() ([]Request, error) {
-	data, err := os.ReadFile(c.path(auditLog))
+func (c *Cluster) Requests() ([]Request, error) { return ReadAudit(c.path(auditLog)) }
+
+// ReadAudit reads the audit log of an API server, which may still be writing it.
+func ReadAudit(path string) ([]Request, error) {
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -170,7 +169,7 @@ func (c *Cluster) InstallCRDs(ctx context.Context, path string) error {
 	})
 }
 
-// Kubectl runs kubectl as the administrator and returns its standard output.
+// Kubectl runs kubectl as the administrator and returns its standard output, trimmed.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
 	kubectl, err := programs.Kubectl.Path(ctx)
 	if err != nil {
@@ -178,13 +177,7 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) (string, error) {
 	}
 	cmd := exec.CommandContext(ctx, kubectl, args...)
 	cmd.Env = append(cmd.Environ(), "KUBECONFIG="+c.Kubeconfig, "KUBECACHEDIR="+c.path("kubectl"))
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	stdout, err := cmd.Output()
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, &stderr)
-	}
-	return string(stdout), err
+	return programs.Output(cmd)
 }
 
 func (c *Cluster) startScheduler(ctx context.Context) error {

@@ -32,13 +32,7 @@ func Pinned(ctx context.Context, module, tool string) (string, error) {
 	return buildOnce(ctx, module+"-"+tool, func(checkout string) (string, error) {
 		cmd := command(ctx, filepath.Join(checkout, "tools", "pinned", module), "go", "tool", "-n", tool)
 		cmd.Env = append(cmd.Environ(), "GOWORK=off")
-		// The run that builds a tool may print a temporary path; the next prints the cached one.
-		if _, err := output(cmd); err != nil {
-			return "", err
-		}
-		again := command(ctx, cmd.Dir, "go", cmd.Args[1:]...)
-		again.Env = cmd.Env
-		return output(again)
+		return Output(cmd)
 	})
 }
 
@@ -47,7 +41,7 @@ func Pinned(ctx context.Context, module, tool string) (string, error) {
 func Binary(ctx context.Context, pkg string) (string, error) {
 	name := path.Base(pkg)
 	return buildOnce(ctx, name, func(checkout string) (string, error) {
-		if _, err := output(command(ctx, checkout, "make", "build", "BINARIES="+pkg)); err != nil {
+		if _, err := Output(command(ctx, checkout, "make", "build", "BINARIES="+pkg)); err != nil {
 			return "", err
 		}
 		return filepath.Join(checkout, "bin", name), readSources(ctx, checkout, pkg)
@@ -58,7 +52,7 @@ func Binary(ctx context.Context, pkg string) (string, error) {
 // until a folder that the test read changes, and cannot see what make reads.
 func readSources(ctx context.Context, checkout, pkg string) error {
 	const ownDirs = `{{if and .Module .Module.Main}}{{.Dir}}{{end}}`
-	dirs, err := output(command(ctx, checkout, "go", "list", "-deps", "-f", ownDirs, pkg))
+	dirs, err := Output(command(ctx, checkout, "go", "list", "-deps", "-f", ownDirs, pkg))
 	if err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func CondaEnv(ctx context.Context, name string, args ...string) (string, error) 
 		create := []string{"create", "--yes", "--quiet", "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
 		// Every environment is unpacked through micromamba's one package cache.
 		return locked(ctx, "micromamba", func() error {
-			_, err := output(exec.CommandContext(ctx, "micromamba", append(create, args...)...))
+			_, err := Output(exec.CommandContext(ctx, "micromamba", append(create, args...)...))
 			return err
 		})
 	})
@@ -82,8 +82,8 @@ func locked(ctx context.Context, name string, f func() error) error {
 	return f()
 }
 
-// output returns what cmd prints. An error includes its complaints.
-func output(cmd *exec.Cmd) (string, error) {
+// Output returns what cmd prints, trimmed. An error includes its complaints.
+func Output(cmd *exec.Cmd) (string, error) {
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
