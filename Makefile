@@ -4,31 +4,44 @@ SHELL := bash
 
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo unknown)
 BINARIES := ./services/nodemetadata ./rayop
+BIN := bin
 LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VERSION)
+
+# For images and dist. The default registry names images that are loaded, not pulled.
+REGISTRY ?= nodewell.local
+ARCHS ?= amd64 arm64
+VALUES ?= deploy/chart/values-all.yaml
+publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --registry='$(REGISTRY)' \
+	$(addprefix --arch=,$(ARCHS)) $(addprefix --binary=,$(notdir $(BINARIES)))
 
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
 
-.PHONY: help demo test lint build generate bench pin
+.PHONY: help demo test lint build generate bench pin programs cross images dist check-install breaking
 
 help: ## List the targets.
-	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 demo: build ## Run Nodewell on a local control plane. NODES=5000 for more Nodes, ONCE=1 to exit.
 	@go build -tags dev -o bin/tools/demo ./tools/demo
 	@exec bin/tools/demo $(if $(NODES),--nodes=$(NODES)) $(if $(ONCE),--once)
 
-test: build ## Run the table, property and integration tests.
-	go test -timeout 20m work
+test: build programs ## Run the table, property and integration tests.
+	go test -tags dev -timeout 20m work
 
 lint: ## Run golangci-lint, go vet and buf.
 	$(call pinned,golangci-lint,golangci-lint) run ./... ./proto/...
-	go vet -tags dev,e2e,bench work
+	go vet -tags dev,e2e,bench,peer work
 	$(call pinned,buf,buf) lint proto
 	$(call pinned,buf,buf) format --diff --exit-code proto
 
+breaking: AGAINST ?= $(shell tools/scripts/released.sh)
+breaking: ## Check that the gRPC API breaks no client of the released one, or of commit AGAINST.
+	@if [[ -z '$(AGAINST)' ]]; then echo "No earlier API to compare with."; exit; fi; \
+		$(call pinned,buf,buf) breaking proto --against '.git#ref=$(AGAINST),subdir=proto'
+
 build: ## Build the binaries into bin/.
-	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ $(BINARIES)
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o $(BIN)/ $(BINARIES)
 
 generate: ## Regenerate the gRPC code and the CRDs.
 	cd proto && PATH="$$(dirname $(call pinned,generators,protoc-gen-go)):$$(dirname $(call pinned,generators,protoc-gen-go-grpc)):$$PATH" \
@@ -36,3 +49,24 @@ generate: ## Regenerate the gRPC code and the CRDs.
 
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
 	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '(?i)$(RUN)'
+
+images: cross ## Build images into dist/images. PUSH=1 REGISTRY=host/path pushes them too.
+	$(if $(PUSH),$(if $(filter file,$(origin REGISTRY)),$(error PUSH=1 needs REGISTRY=host/path)))
+	@$(publish) images
+	@$(if $(PUSH),$(publish) push)
+
+dist: cross ## Build archives, the chart and a plain manifest into dist/release. Takes REGISTRY and VALUES.
+	@$(publish) --values='$(VALUES)' dist
+
+pin: ## Pin the root module to the last commit that changed proto/.
+	@tools/scripts/pin.sh
+
+check-install: ## Check go install and the client's dependencies on a clone of HEAD.
+	@tools/scripts/check-install.sh $(notdir $(BINARIES))
+
+cross:
+	@for arch in $(ARCHS); do GOOS=linux GOARCH=$$arch $(MAKE) --no-print-directory build BIN=bin/linux-$$arch VERSION='$(VERSION)'; done
+
+# Fetched ahead of the tests, whose progress go test would hide.
+programs:
+	@go run -tags dev ./tools/programs/fetch >/dev/null

@@ -1,0 +1,141 @@
+package release
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/validate"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// sample makes a release from files that were written at the given time.
+func sample(t *testing.T, written time.Time) Release {
+	t.Helper()
+	dir := t.TempDir()
+	r := Release{
+		Version: "v1.2.3", Registry: "registry.example/team", BinDir: dir, License: filepath.Join(dir, "LICENSE"),
+		Binaries: []string{"nodemetadata", "rayop"}, Archs: []string{"amd64", "arm64"},
+	}
+	for _, file := range []string{"LICENSE", "linux-amd64/nodemetadata", "linux-amd64/rayop", "linux-arm64/nodemetadata", "linux-arm64/rayop"} {
+		path := filepath.Join(dir, file)
+		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+		require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
+		require.NoError(t, os.Chtimes(path, written, written))
+	}
+	return r
+}
+
+// list describes each file of a tar archive as "name mode contents".
+func list(t *testing.T, r io.Reader) (files []string) {
+	t.Helper()
+	for archive := tar.NewReader(r); ; {
+		header, err := archive.Next()
+		if err == io.EOF {
+			return files
+		}
+		require.NoError(t, err)
+		data, err := io.ReadAll(archive)
+		require.NoError(t, err)
+		files = append(files, fmt.Sprintf("%s %o %s", header.Name, header.Mode, data))
+	}
+}
+
+func read(t *testing.T, dir, file string) string {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join(dir, file))
+	require.NoError(t, err)
+	return string(data)
+}
+
+func TestPushedAndSavedImagesAgree(t *testing.T) {
+	t.Setenv("HOME", t.TempDir())
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	r, dir := sample(t, time.Now()), t.TempDir()
+	r.Registry = server.Listener.Addr().String() + "/team"
+	pushed, err := r.PushImages(t.Context())
+	require.NoError(t, err)
+	require.Len(t, pushed, 2)
+	require.NoError(t, r.SaveImages(dir))
+
+	tag, err := name.NewTag(r.Registry + "/rayop:v1.2.3")
+	require.NoError(t, err)
+	for _, arch := range r.Archs {
+		image, err := remote.Image(tag, remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+		require.NoError(t, err)
+		require.NoError(t, validate.Image(image))
+		assert.Equal(t, []string{"LICENSE 644 LICENSE", "rayop 755 linux-" + arch + "/rayop"}, list(t, mutate.Extract(image)))
+		config, err := image.ConfigFile()
+		require.NoError(t, err)
+		assert.Equal(t, arch, config.Architecture)
+		assert.Equal(t, "65532:65532", config.Config.User)
+		assert.Equal(t, []string{"/rayop"}, config.Config.Entrypoint)
+
+		saved, err := tarball.ImageFromPath(filepath.Join(dir, "rayop-"+arch+".tar"), &tag)
+		require.NoError(t, err)
+		savedConfig, err := saved.ConfigFile()
+		require.NoError(t, err)
+		assert.Equal(t, config, savedConfig)
+	}
+}
+
+func TestReproducible(t *testing.T) {
+	var sums []string
+	for _, written := range []time.Time{time.Now(), time.Now().Add(-time.Hour)} {
+		r, dir := sample(t, written), t.TempDir()
+		require.NoError(t, r.SaveImages(dir))
+		require.NoError(t, r.SaveArchives(dir))
+		require.NoError(t, SaveChecksums(dir))
+		sums = append(sums, read(t, dir, "SHA256SUMS"))
+	}
+	assert.Contains(t, sums[0], "rayop-arm64.tar")
+	assert.Equal(t, sums[0], sums[1])
+}
+
+func TestArchives(t *testing.T) {
+	const file = "nodewell-v1.2.3-linux-arm64.tar.gz"
+	dir := t.TempDir()
+	require.NoError(t, sample(t, time.Now()).SaveArchives(dir))
+	require.NoError(t, SaveChecksums(dir))
+	archive := read(t, dir, file)
+	assert.Contains(t, read(t, dir, "SHA256SUMS"), fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(archive)), file))
+	unzipped, err := gzip.NewReader(strings.NewReader(archive))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"LICENSE 644 LICENSE", "nodemetadata 755 linux-arm64/nodemetadata", "rayop 755 linux-arm64/rayop"}, list(t, unzipped))
+}
+
+func TestRegistryNeedsAHost(t *testing.T) {
+	r := sample(t, time.Now())
+	r.Registry = "team"
+	assert.ErrorContains(t, r.SaveImages(t.TempDir()), `"team/nodemetadata:v1.2.3" is not of the form host`)
+}
+
+func TestChart(t *testing.T) {
+	for version, file := range map[string]string{"v1.2.3": "nodewell-1.2.3.tgz", "0123456": "nodewell-0.0.0-g0123456.tgz"} {
+		r, dir := Release{Version: version, Registry: "registry.example/team"}, t.TempDir()
+		require.NoError(t, r.SaveChart(t.Context(), dir, "../../deploy/chart", "../../deploy/chart/values-all.yaml"))
+		assert.FileExists(t, filepath.Join(dir, file))
+		manifest := read(t, dir, "nodewell.yaml")
+		for _, want := range []string{"kind: Namespace", "rayclusters.ray.io", r.Registry + "/nodemetadata:" + version, r.Registry + "/rayop:" + version} {
+			assert.True(t, strings.Contains(manifest, want), "the manifest lacks %q", want) //nolint:testifylint // Contains would print megabytes.
+		}
+	}
+}
