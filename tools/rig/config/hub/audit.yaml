@@ -1,0 +1,7 @@
+# Only pods use ServiceAccounts here, so this records what the pods ask for.
+apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - level: Metadata
+    userGroups: [system:serviceaccounts]

@@ -1,0 +1,1 @@
+install "$PROGRAM" manager

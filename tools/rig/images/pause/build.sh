@@ -1,0 +1,1 @@
+cp "$DEBIAN/usr/bin/catatonit" .
