@@ -1,0 +1,85 @@
+{{/*
+An operator's access: rules/<component>.yaml, the reader role and its lease.
+With watchNamespaces, the rules for namespaced resources hold only there.
+*/}}
+{{- define "nodewell.operatorRBAC" -}}
+{{- $role := printf "nodewell-%s" .component -}}
+{{- $namespaces := (index .root.Values .component).watchNamespaces -}}
+{{- $everywhere := list -}}
+{{- $watched := list -}}
+{{- range .root.Files.Get (printf "rules/%s.yaml" .component) | fromYamlArray -}}
+  {{- if and $namespaces (without .resources "nodes" "nodemetadata" "customresourcedefinitions") -}}
+    {{- $watched = append $watched . -}}
+  {{- else -}}
+    {{- $everywhere = append $everywhere . -}}
+  {{- end -}}
+{{- end -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "nodewell.clusterMetadata" . | nindent 2 }}
+rules: {{- toYaml $everywhere | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "nodewell.clusterMetadata" . | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" $role) .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" (printf "%s-reader" .component)) .) | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" "nodewell-reader") .) }}
+{{- range $namespaces }}
+{{- $there := merge (dict "name" $role "namespace" .) $ }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "nodewell.metadata" $there | nindent 2 }}
+rules: {{- toYaml $watched | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "nodewell.metadata" $there | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "Role") $there) }}
+{{- end }}
+{{- $election := merge (dict "name" (printf "%s-leader-election" .component)) . }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "nodewell.metadata" $election | nindent 2 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ .component }}.nodewell.io]
+    verbs: [get, update]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "nodewell.metadata" $election | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "Role") $election) }}
+{{- end }}
+
+{{/*
+The CRDs in deploy/crds that match "glob". Deleting a CRD deletes its objects,
+so no tool is allowed to.
+*/}}
+{{- define "nodewell.crds" -}}
+{{- $keep := dict
+  "helm.sh/resource-policy" "keep"
+  "argocd.argoproj.io/sync-options" "Prune=false,Delete=false,ServerSideApply=true"
+  "kustomize.toolkit.fluxcd.io/prune" "disabled"
+-}}
+{{- if .root.Values.crds.install }}
+{{- range .root.Subcharts.crds.Files.Glob (print "files/" .glob) }}
+---
+{{ merge (toString . | fromYaml) (dict "metadata" (dict "annotations" $keep)) | toYaml }}
+{{- else }}
+{{- fail (printf "the chart has no CRDs named %s: charts/crds/files must be a link to deploy/crds" .glob) }}
+{{- end }}
+{{- end }}
+{{- end }}

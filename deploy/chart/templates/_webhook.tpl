@@ -1,0 +1,48 @@
+{{/* The names of the enabled webhook configurations, by resource. */}}
+{{- define "nodewell.webhookConfigurations" -}}
+{{- $kinds := dict
+  "rayop" (list "mutating" "validating")
+-}}
+{{- $names := dict }}
+{{- range $component := include "nodewell.components" . | splitList " " }}
+{{- range index $kinds $component }}
+{{- $resource := printf "%swebhookconfigurations" . }}
+{{- $_ := printf "nodewell-%s" $component | append (index $names $resource | default list) | set $names $resource }}
+{{- end }}
+{{- end }}
+{{- toYaml $names }}
+{{- end }}
+
+{{/* The user's CA, without the byte-order mark that would hide its first certificate. */}}
+{{- define "nodewell.caBundle" -}}
+{{ .Values.certificates.caBundle | replace "\ufeff" "" }}
+{{- end }}
+
+{{- define "nodewell.webhookMetadata" -}}
+{{ include "nodewell.clusterMetadata" . }}
+{{- if eq .root.Values.certificates.source "cert-manager" }}
+annotations:
+  cert-manager.io/inject-ca-from: {{ .root.Release.Namespace }}/{{ .component }}
+{{- end }}
+{{- end }}
+
+{{/*
+What all webhooks share; it also takes "path". They fail open and skip
+kube-system, so none can keep the cluster or Nodewell from starting.
+*/}}
+{{- define "nodewell.webhook" -}}
+admissionReviewVersions: [v1]
+failurePolicy: Ignore
+timeoutSeconds: 5
+clientConfig:
+  service: {namespace: {{ quote .root.Release.Namespace }}, name: {{ .component }}, path: {{ .path }}}
+  {{- if eq .root.Values.certificates.source "own" }}
+  caBundle: {{ include "nodewell.caBundle" .root | b64enc }}
+  {{- end }}
+namespaceSelector:
+  matchExpressions:
+    - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}
+    {{- with (index .root.Values .component).watchNamespaces }}
+    - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
+{{- end }}

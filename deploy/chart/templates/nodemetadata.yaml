@@ -1,0 +1,49 @@
+{{- $this := dict "root" . "component" "nodemetadata" -}}
+
+{{- define "nodewell.nodemetadata.spec" -}}
+{{- $this := dict "root" . "component" "nodemetadata" -}}
+port: {name: grpc, number: 9090, service: 9090}
+{{- if eq .Values.certificates.source "builtin" }}
+args:
+  - --ca-secret=nodewell-ca
+  {{- range include "nodewell.caNamespaces" . | splitList " " }}
+  - --ca-configmap={{ . }}/nodewell-ca
+  {{- end }}
+  - --ca-overlap={{ .Values.certificates.caOverlap }}
+  - --tls-secret={{ .Values.nodemetadata.tlsSecret }}
+  {{- range include "nodewell.servers" . | splitList " " }}
+  - --issue={{ (index $.Values .).tlsSecret }}={{ include "nodewell.dnsNames" (dict "root" $ "component" .) }}
+  {{- end }}
+  {{- range $resource, $names := include "nodewell.webhookConfigurations" . | fromYaml }}
+  {{- range $names }}
+  - --inject-ca={{ $resource }}/{{ . }}
+  {{- end }}
+  {{- end }}
+{{- else }}
+args:
+  - --tls-cert-file=/etc/nodewell/tls/tls.crt
+  - --tls-key-file=/etc/nodewell/tls/tls.key
+volumeMounts:
+  - {name: tls, mountPath: /etc/nodewell/tls, readOnly: true}
+volumes:
+  - {{ include "nodewell.tlsVolume" $this | fromYaml | toJson }}
+{{- end }}
+{{- end -}}
+
+{{ include "nodewell.workload" (merge (dict "spec" (include "nodewell.nodemetadata.spec" .)) $this) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "nodewell.clusterMetadata" $this | nindent 2 }}
+rules: {{- .Files.Get "rules/nodemetadata.yaml" | fromYamlArray | toYaml | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "nodewell.clusterMetadata" $this | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" "nodewell-nodemetadata") $this) }}
+---
+# Bind this role to any controller that should read from nodemetadata.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" "reader") $this) | nindent 2 }}
+rules: {{- .Files.Get "rules/reader.yaml" | fromYamlArray | toYaml | nindent 2 }}

@@ -1,0 +1,25 @@
+{{- if .Values.rayop.enabled }}
+{{- $this := dict "root" . "component" "rayop" }}
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata: {{- include "nodewell.webhookMetadata" $this | nindent 2 }}
+webhooks:
+  - name: binding.rayop.nodewell.io
+    {{- include "nodewell.webhook" (merge (dict "path" "/mutate-v1-pod-binding") $this) | nindent 4 }}
+    sideEffects: NoneOnDryRun
+    rules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding], operations: [CREATE]}
+    # A Binding lacks its pod's labels, so only the name can keep other pods away.
+    matchConditions:
+      - {name: ray-worker, expression: 'request.name.contains("-worker-")'}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata: {{- include "nodewell.webhookMetadata" $this | nindent 2 }}
+webhooks:
+  - name: raycluster.rayop.nodewell.io
+    {{- include "nodewell.webhook" (merge (dict "path" "/validate-ray-io-v1-raycluster") $this) | nindent 4 }}
+    sideEffects: None
+    rules:
+      - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters], operations: [CREATE, UPDATE]}
+{{- end }}

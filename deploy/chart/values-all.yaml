@@ -1,0 +1,3 @@
+# Turns on every component.
+rayop:
+  enabled: true
