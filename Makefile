@@ -8,6 +8,7 @@ BIN := bin
 LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VERSION)
 
 # For images and dist. The default registry names images that are loaded, not pulled.
+$(if $(PUSH),$(if $(REGISTRY),,$(error PUSH=1 needs REGISTRY=host/path)))
 REGISTRY ?= nodewell.local
 ARCHS ?= amd64 arm64
 VALUES ?= deploy/chart/values-all.yaml
@@ -17,7 +18,7 @@ publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --regi
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
 
-.PHONY: help demo test lint build generate bench pin programs cross images dist check-install breaking
+.PHONY: help demo test lint build generate bench pin programs cross images dist check-install breaking compat
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -50,8 +51,10 @@ generate: ## Regenerate the gRPC code and the CRDs.
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
 	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '(?i)$(RUN)'
 
+compat: ## Compare rayop with the KubeRay binary PEER on the manifests in folder SAMPLES.
+	PEER='$(abspath $(PEER))' SAMPLES='$(abspath $(SAMPLES))' go test -tags peer -count=1 -timeout 30m ./tools/compat -run '$(RUN)'
+
 images: cross ## Build images into dist/images. PUSH=1 REGISTRY=host/path pushes them too.
-	$(if $(PUSH),$(if $(filter file,$(origin REGISTRY)),$(error PUSH=1 needs REGISTRY=host/path)))
 	@$(publish) images
 	@$(if $(PUSH),$(publish) push)
 
