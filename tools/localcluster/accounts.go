@@ -14,8 +14,6 @@ import (
 	corev1ac "k8s.io/client-go/applyconfigurations/core/v1"
 	rbacv1ac "k8s.io/client-go/applyconfigurations/rbac/v1"
 	"sigs.k8s.io/yaml"
-
-	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 // An Account is a ServiceAccount in [Namespace].
@@ -73,11 +71,11 @@ func (a *Account) TokenFile(ctx context.Context, audiences ...string) (string, e
 
 // Grant gives the account the rules in deploy/chart/rules/<role>.yaml, in every namespace.
 func (a *Account) Grant(ctx context.Context, role string) error {
-	checkout, err := programs.Checkout()
+	dir, err := checkoutDir("deploy/chart/rules")
 	if err != nil {
 		return err
 	}
-	data, err := os.ReadFile(filepath.Join(checkout, "deploy", "chart", "rules", role+".yaml"))
+	data, err := os.ReadFile(filepath.Join(dir, role+".yaml"))
 	if err != nil {
 		return err
 	}
@@ -86,6 +84,11 @@ func (a *Account) Grant(ctx context.Context, role string) error {
 		return fmt.Errorf("reading the rules of %s: %w", role, err)
 	}
 	return a.grant(ctx, role, rules...)
+}
+
+// GrantLeases lets the account take part in a leader election.
+func (a *Account) GrantLeases(ctx context.Context) error {
+	return a.grant(ctx, "leader", rbacv1ac.PolicyRule().WithAPIGroups("coordination.k8s.io").WithResources("leases").WithVerbs("get", "create", "update"))
 }
 
 func (a *Account) grant(ctx context.Context, role string, rules ...*rbacv1ac.PolicyRuleApplyConfiguration) error {

@@ -29,14 +29,19 @@ type Request struct {
 	URI                                    string
 	Code                                   int
 	Received                               time.Time
+	// Message says why a request failed.
+	Message string
 }
 
 type auditEvent struct {
 	AuditID, Verb, RequestURI string
 	User                      struct{ Username string }
 	ObjectRef                 struct{ Resource, Subresource, Namespace, Name string }
-	ResponseStatus            struct{ Code int }
-	RequestReceivedTimestamp  time.Time
+	ResponseStatus            struct {
+		Code    int
+		Message string
+	}
+	RequestReceivedTimestamp time.Time
 }
 
 // Requests returns every request that a ServiceAccount has made, in the order of
@@ -62,6 +67,7 @@ func ReadAudit(path string) ([]Request, error) {
 			requests = append(requests, Request{
 				User: e.User.Username, Verb: e.Verb, URI: e.RequestURI, Code: e.ResponseStatus.Code, Received: e.RequestReceivedTimestamp,
 				Resource: e.ObjectRef.Resource, Subresource: e.ObjectRef.Subresource, Namespace: e.ObjectRef.Namespace, Name: e.ObjectRef.Name,
+				Message: e.ResponseStatus.Message,
 			})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 // Namespace holds the ServiceAccounts of daemons and of [Cluster.Account].
@@ -139,6 +142,17 @@ func (c *Cluster) writeFile(pattern string, data []byte) (string, error) {
 }
 
 func (c *Cluster) path(name string) string { return filepath.Join(c.Dir, name) }
+
+// checkoutDir returns the path of a folder in the checkout. It walks the folder so that
+// "go test" reruns a test after a change there, though only kubectl or Helm read the files.
+func checkoutDir(dir string) (string, error) {
+	checkout, err := programs.Checkout()
+	if err != nil {
+		return "", err
+	}
+	dir = filepath.Join(checkout, dir)
+	return dir, filepath.WalkDir(dir, func(_ string, _ fs.DirEntry, err error) error { return err })
+}
 
 // until repeats check until it passes. If time runs out, the error says what last failed.
 func until(ctx context.Context, check func(context.Context) error) error {

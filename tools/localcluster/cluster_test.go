@@ -2,9 +2,13 @@ package localcluster_test
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -120,6 +124,43 @@ func TestCluster(t *testing.T) {
 			after.Status.Conditions[i].LastHeartbeatTime = before.Status.Conditions[i].LastHeartbeatTime
 		}
 		assert.Equal(t, before.Status, after.Status)
+	})
+
+	t.Run("the chart's webhooks come and go", func(t *testing.T) {
+		var calls atomic.Int32
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/mutate-v1-pod-binding" {
+				calls.Add(1)
+			}
+			http.NotFound(w, r)
+		}))
+		cert, err := tls.LoadX509KeyPair(c.CertDir+"/tls.crt", c.CertDir+"/tls.key")
+		require.NoError(t, err)
+		server.TLS = &tls.Config{Certificates: []tls.Certificate{cert}}
+		server.StartTLS()
+		defer server.Close()
+		bind := func() {
+			err := pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "a-worker-b"}, Target: corev1.ObjectReference{Name: "node"}}, metav1.CreateOptions{})
+			require.True(t, apierrors.IsNotFound(err), err)
+		}
+
+		rayop := &localcluster.Daemon{Process: &localcluster.Process{Command: localcluster.Command{Name: "rayop"}}, Address: server.Listener.Addr().String()}
+		require.NoError(t, c.RegisterWebhooks(ctx, rayop))
+		bind()
+		require.NoError(t, c.RemoveWebhooks(ctx, "rayop"))
+		bind()
+		assert.EqualValues(t, 1, calls.Load())
+	})
+
+	t.Run("nodemetadata keeps its addresses over a restart", func(t *testing.T) {
+		daemon, err := c.StartNodeMetadata(ctx)
+		require.NoError(t, err)
+		require.NoError(t, daemon.Stop())
+		require.NoError(t, daemon.Restart(ctx))
+		metrics, err := daemon.Metrics(ctx)
+		require.NoError(t, err)
+		assert.EqualValues(t, 4, metrics.Sum("nodemetadata_nodes"))
+		assert.Zero(t, metrics.Sum("nodemetadata_nodes", "no=label"))
 	})
 
 	t.Run("a process that dies at start shows its log", func(t *testing.T) {

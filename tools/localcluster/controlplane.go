@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -149,11 +148,11 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 }
 
 func (c *Cluster) installCRDs(ctx context.Context) error {
-	checkout, err := programs.Checkout()
+	dir, err := checkoutDir("deploy/crds")
 	if err != nil {
 		return err
 	}
-	return c.InstallCRDs(ctx, filepath.Join(checkout, "deploy", "crds"))
+	return c.InstallCRDs(ctx, dir)
 }
 
 // InstallCRDs applies a file or folder of CRDs and waits until they are served.

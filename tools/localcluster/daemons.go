@@ -30,10 +30,10 @@ func (c *Cluster) StartNodeMetadata(ctx context.Context, flags ...string) (*Daem
 	if err != nil {
 		return nil, err
 	}
-	return c.startDaemon(ctx, "./services/nodemetadata", account, "--listen", append([]string{
+	return c.StartDaemon(ctx, "./services/nodemetadata", account, "--listen", append([]string{
 		"--tls-cert-file=" + c.path(corev1.TLSCertKey),
 		"--tls-key-file=" + c.path(corev1.TLSPrivateKeyKey),
-	}, flags...))
+	}, flags...)...)
 }
 
 // ReaderToken returns a file with a token that nodemetadata accepts from the named account.
@@ -45,8 +45,9 @@ func (c *Cluster) ReaderToken(ctx context.Context, name string) (string, error) 
 	return account.TokenFile(ctx, NodeMetadataAudience)
 }
 
-// startDaemon runs the main package pkg. listenFlag is the flag for its Address.
-func (c *Cluster) startDaemon(ctx context.Context, pkg string, account *Account, listenFlag string, flags []string) (*Daemon, error) {
+// StartDaemon runs the main package pkg, such as "./rayop", and waits until it is ready.
+// listenFlag is the flag that takes its Address, or empty if it serves nothing else.
+func (c *Cluster) StartDaemon(ctx context.Context, pkg string, account *Account, listenFlag string, flags ...string) (*Daemon, error) {
 	binary, err := programs.Binary(ctx, pkg)
 	if err != nil {
 		return nil, err
@@ -56,12 +57,14 @@ func (c *Cluster) startDaemon(ctx context.Context, pkg string, account *Account,
 		return nil, err
 	}
 	d := &Daemon{Account: account, Address: addresses[0], MetricsAddress: addresses[1], ProbeAddress: addresses[2], PprofAddress: addresses[3]}
+	if listenFlag != "" {
+		flags = append([]string{listenFlag + "=" + d.Address}, flags...)
+	}
 	d.Process, err = c.Run(ctx, Command{
 		Name: path.Base(pkg),
 		Path: binary,
 		Args: append([]string{
 			"--kubeconfig=" + account.Kubeconfig,
-			listenFlag + "=" + d.Address,
 			"--metrics-bind-address=" + d.MetricsAddress,
 			"--health-probe-bind-address=" + d.ProbeAddress,
 			"--pprof-bind-address=" + d.PprofAddress,

@@ -16,7 +16,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// ManualAnnotation, with any value, hides a pod from the simulated kubelets: they
+// ManualAnnotation hides a pod from the simulated kubelets, whatever its value: they
 // neither start it nor finish its deletion. Even without it they write the status
 // of Pending pods only, so a test may make a running pod fail.
 const ManualAnnotation = "localcluster.nodewell.io/manual"

@@ -19,10 +19,6 @@ func Scrape(ctx context.Context, address string) (Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	return parseMetrics(text)
-}
-
-func parseMetrics(text []byte) (Metrics, error) {
 	parser := expfmt.NewTextParser(model.UTF8Validation)
 	return parser.TextToMetricFamilies(bytes.NewReader(text))
 }

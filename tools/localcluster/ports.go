@@ -22,14 +22,16 @@ func (c *Cluster) ReserveAddress() (string, error) {
 			continue
 		}
 		c.onStop(func() { lock.Close() })
-		// A trial listener could linger in a child that another goroutine is forking.
-		conn, err := net.Dial("tcp", address)
-		if err != nil {
+		if isFree(address) {
 			return address, nil
 		}
-		conn.Close()
 	}
 	return "", errors.New("no free port on loopback")
+}
+
+func isFree(address string) bool {
+	listener, err := net.Listen("tcp", address)
+	return err == nil && listener.Close() == nil
 }
 
 func (c *Cluster) reserveAddresses(n int) (addresses []string, err error) {
