@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +17,7 @@ const (
 
 // Create registers the fleet's first n Nodes.
 func (f Fleet) Create(ctx context.Context, nodes typedcorev1.NodeInterface, n int) error {
-	return forEach(ctx, n, func(ctx context.Context, i int) error {
+	return InParallel(ctx, n, func(ctx context.Context, i int) error {
 		_, err := nodes.Create(ctx, f.registration(i), metav1.CreateOptions{FieldManager: kubelet})
 		return err
 	})
@@ -30,22 +29,18 @@ func (f Fleet) Create(ctx context.Context, nodes typedcorev1.NodeInterface, n in
 func Round(ctx context.Context, nodes typedcorev1.NodeInterface, n, round int) error {
 	heartbeat := launched.Add(time.Duration(round) * 5 * time.Minute)
 	patch := mustJSON(map[string]any{"status": map[string]any{"conditions": conditions(heartbeat)}})
-	return forEach(ctx, n, func(ctx context.Context, i int) error {
+	return InParallel(ctx, n, func(ctx context.Context, i int) error {
 		_, err := nodes.Patch(ctx, Name(i), types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: kubelet}, "status")
 		return err
 	})
 }
 
-func forEach(ctx context.Context, n int, write func(ctx context.Context, i int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
+// InParallel calls write for 0 to n-1, with enough calls at once to keep a local API server busy.
+func InParallel(ctx context.Context, n int, write func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(parallelism)
 	for i := range n {
-		group.Go(func() error {
-			if err := write(groupCtx, i); err != nil {
-				return fmt.Errorf("writing Node %s: %w", Name(i), err)
-			}
-			return nil
-		})
+		group.Go(func() error { return write(ctx, i) })
 	}
 	return group.Wait()
 }
