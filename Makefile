@@ -18,7 +18,7 @@ publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --regi
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
 
-.PHONY: help demo test lint build generate bench pin programs cross images dist check-install breaking compat
+.PHONY: help demo test lint build generate e2e bench pin programs cross images dist check-install breaking compat
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -47,6 +47,11 @@ build: ## Build the binaries into bin/.
 generate: ## Regenerate the gRPC code and the CRDs.
 	cd proto && PATH="$$(dirname $(call pinned,generators,protoc-gen-go)):$$(dirname $(call pinned,generators,protoc-gen-go-grpc)):$$PATH" \
 		$(call pinned,buf,buf) generate
+	$(call pinned,generators,controller-gen) object crd paths=./nodelabeler/api/... paths=./sparkop/api/... output:crd:dir=deploy/crds
+
+e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.
+	E2E_KUBECONFIG='$(abspath $(CLUSTER))' E2E_REGISTRY='$(REGISTRY)' E2E_VERSION='$(VERSION)' \
+		go test -C tools/e2e -tags e2e -count=1 -timeout 1h -v -run '(?i)$(RUN)'
 
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
 	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '(?i)$(RUN)'
