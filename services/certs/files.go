@@ -1,9 +1,13 @@
-// Package certs supplies a server's current certificate.
+// Package certs supplies certificates from files that may be replaced at any time.
+//
+// It stands in for controller-runtime's certwatcher, whose imports weigh more
+// than nodemetadata's whole cache.
 package certs
 
 import (
 	"bytes"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -15,49 +19,110 @@ import (
 // rereadAfter keeps a burst of handshakes from parsing the same files each time.
 const rereadAfter = time.Second
 
-// Files is a certificate and key on disk, which may be replaced at any time.
-//
-// It stands in for controller-runtime's certwatcher, whose imports weigh more
-// than nodemetadata's whole cache.
-type Files struct {
-	certFile, keyFile string
-
-	mu      sync.Mutex
-	current *tls.Certificate
-	readAt  time.Time
-}
+// Files is a certificate and key on disk.
+type Files struct{ reloading[*tls.Certificate] }
 
 // LoadFiles reads a PEM certificate chain and its key.
 func LoadFiles(certFile, keyFile string) (*Files, error) {
-	f := &Files{certFile: certFile, keyFile: keyFile}
+	f := &Files{}
+	f.parse = func() (*tls.Certificate, error) {
+		cert, certErr := readPEM(certFile)
+		key, keyErr := readPEM(keyFile)
+		if err := errors.Join(certErr, keyErr); err != nil {
+			return nil, fmt.Errorf("reading the certificate: %w", err)
+		}
+		pair, err := tls.X509KeyPair(cert, key)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s and %s: %w", certFile, keyFile, err)
+		}
+		return &pair, nil
+	}
 	return f, f.read()
 }
 
-// Certificate is a [tls.Config]'s GetCertificate. While the files are unreadable
-// or half replaced, it goes on with the last good pair.
-func (f *Files) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if time.Since(f.readAt) > rereadAfter {
-		if err := f.read(); err != nil {
+// Certificate is a [tls.Config]'s GetCertificate.
+func (f *Files) Certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) { return f.get(), nil }
+
+// ClientCertificate is a [tls.Config]'s GetClientCertificate.
+func (f *Files) ClientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	return f.get(), nil
+}
+
+// Authority is a file of CA certificates.
+type Authority struct{ reloading[*x509.CertPool] }
+
+// LoadAuthority reads PEM certificates.
+func LoadAuthority(file string) (*Authority, error) {
+	a := &Authority{}
+	a.parse = func() (*x509.CertPool, error) {
+		bundle, err := readPEM(file)
+		if err != nil {
+			return nil, fmt.Errorf("reading the CA: %w", err)
+		}
+		pool := x509.NewCertPool()
+		if !pool.AppendCertsFromPEM(bundle) {
+			return nil, fmt.Errorf("reading the CA: %s holds no PEM certificate in ASCII or UTF-8", file)
+		}
+		return pool, nil
+	}
+	return a, a.read()
+}
+
+// Pool returns the current certificates.
+func (a *Authority) Pool() *x509.CertPool { return a.get() }
+
+// VerifyClient returns a [tls.Config]'s VerifyConnection that accepts a client
+// certificate from this authority with that common name. Unlike ClientCAs, it
+// follows the file.
+func (a *Authority) VerifyClient(name string) func(tls.ConnectionState) error {
+	return func(state tls.ConnectionState) error {
+		if len(state.PeerCertificates) == 0 {
+			return errors.New("the client sent no certificate")
+		}
+		leaf, intermediates := state.PeerCertificates[0], x509.NewCertPool()
+		if leaf.Subject.CommonName != name {
+			return fmt.Errorf("the client's certificate is for %q, not %q", leaf.Subject.CommonName, name)
+		}
+		for _, cert := range state.PeerCertificates[1:] {
+			intermediates.AddCert(cert)
+		}
+		_, err := leaf.Verify(x509.VerifyOptions{Roots: a.Pool(), Intermediates: intermediates, KeyUsages: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth}})
+		return err
+	}
+}
+
+// reloading goes on with the last good value while its files are unreadable or half
+// replaced.
+type reloading[T any] struct {
+	parse func() (T, error)
+
+	mu      sync.Mutex
+	current T
+	readAt  time.Time
+}
+
+func (r *reloading[T]) get() T {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.readAt) > rereadAfter {
+		if err := r.read(); err != nil {
 			slog.Warn("Keeping the previous certificate", "error", err)
 		}
 	}
-	return f.current, nil
+	return r.current
 }
 
-func (f *Files) read() error {
-	f.readAt = time.Now()
-	cert, certErr := os.ReadFile(f.certFile)
-	key, keyErr := os.ReadFile(f.keyFile)
-	if err := errors.Join(certErr, keyErr); err != nil {
-		return fmt.Errorf("reading the certificate: %w", err)
+func (r *reloading[T]) read() error {
+	r.readAt = time.Now()
+	value, err := r.parse()
+	if err == nil {
+		r.current = value
 	}
+	return err
+}
+
+func readPEM(path string) ([]byte, error) {
 	const byteOrderMark = "\ufeff"
-	pair, err := tls.X509KeyPair(bytes.TrimPrefix(cert, []byte(byteOrderMark)), bytes.TrimPrefix(key, []byte(byteOrderMark)))
-	if err != nil {
-		return fmt.Errorf("reading %s and %s: %w", f.certFile, f.keyFile, err)
-	}
-	f.current = &pair
-	return nil
+	text, err := os.ReadFile(path)
+	return bytes.TrimPrefix(text, []byte(byteOrderMark)), err
 }

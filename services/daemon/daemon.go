@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -26,7 +27,7 @@ import (
 
 // Daemon is what start-up hands to a component.
 type Daemon struct {
-	// Name is the binary's name.
+	// Name is the binary's name, and its role if it has several: "admissiond-gate".
 	Name string
 	// Kube reaches the API server, with no client-side rate limit.
 	Kube *rest.Config
@@ -68,6 +69,17 @@ func Command(name, short string, run func(context.Context, *Daemon) error) *cobr
 	return cmd
 }
 
+// Group returns the root command of a binary that has several roles, each made by
+// [Command].
+func Group(name, short string, roles ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: name, Short: short, Version: Version(), SilenceUsage: true, SilenceErrors: true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+	}
+	cmd.AddCommand(roles...)
+	return cmd
+}
+
 // Main runs cmd until it ends or is signalled, and exits. A second signal ends
 // the process at once.
 func Main(cmd *cobra.Command) {
@@ -92,7 +104,7 @@ func newDaemon(cmd *cobra.Command, o *options) (*Daemon, error) {
 		return nil, err
 	}
 	d := &Daemon{
-		Name: cmd.Name(), Kube: kube, Namespace: namespace, Log: log,
+		Name: strings.ReplaceAll(cmd.CommandPath(), " ", "-"), Kube: kube, Namespace: namespace, Log: log,
 		Metrics: prometheus.NewRegistry(), Insecure: o.insecure,
 	}
 	d.Metrics.MustRegister(buildInfo(d.Name), collectors.NewGoCollector(),

@@ -33,7 +33,6 @@ func newVerdicts(ttl time.Duration) *verdicts {
 	return &verdicts{ttl: ttl, cache: cache.NewLRUExpireCache(maxVerdicts)}
 }
 
-//nolint:forcetypeassert // Nothing but verdicts is stored.
 func (c *verdicts) get(ctx context.Context, key string, review func(context.Context) (*authenticationv1.UserInfo, error)) (*authenticationv1.UserInfo, error) {
 	if cached, found := c.cache.Get(key); found {
 		return cached.(verdict).user, cached.(verdict).err

@@ -26,7 +26,7 @@ import (
 // drainTimeout is how long calls have to finish once the server is stopping.
 const drainTimeout = 5 * time.Second
 
-// Options configures a Server. Under --insecure, Certificate and Policy are unused.
+// Options configures a Server. Under --insecure, only Listen and CallsPerSecond apply.
 type Options struct {
 	// Listen is the host:port to serve on.
 	Listen string
@@ -34,6 +34,9 @@ type Options struct {
 	Certificate func(*tls.ClientHelloInfo) (*tls.Certificate, error)
 	// Policy says who may call what. Health and reflection are open to all.
 	Policy grpcauth.Policy
+	// VerifyClient, if set, takes the place of Policy: every caller must present a
+	// certificate that passes it, and no token is read.
+	VerifyClient func(tls.ConnectionState) error
 	// CallsPerSecond is each caller's limit.
 	CallsPerSecond int
 }
@@ -47,7 +50,7 @@ type Server struct {
 	metrics  *grpcprom.ServerMetrics
 	log      *slog.Logger
 
-	stopping context.Context //nolint:containedctx // Only a signal, for context.AfterFunc.
+	stopping context.Context // Only a signal, for context.AfterFunc.
 	stop     context.CancelFunc
 }
 
@@ -63,10 +66,13 @@ func New(d *daemon.Daemon, o Options) (*Server, error) {
 	var guard *grpcauth.Guard
 	var err error
 	if !d.Insecure {
-		if guard, err = grpcauth.New(d.Kube, o.Policy); err != nil {
+		config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: o.Certificate}
+		if o.VerifyClient != nil {
+			config.ClientAuth, config.VerifyConnection = tls.RequireAnyClientCert, o.VerifyClient
+		} else if guard, err = grpcauth.New(d.Kube, o.Policy); err != nil {
 			return nil, err
 		}
-		options = append(options, grpc.Creds(credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: o.Certificate})))
+		options = append(options, grpc.Creds(credentials.NewTLS(config)))
 	}
 	if s.listener, err = listen(o.Listen, d.Insecure); err != nil {
 		return nil, err

@@ -31,7 +31,7 @@ const streamSpread = time.Second
 var errStopping = status.Error(codes.Unavailable, "this replica is stopping")
 
 // interceptors measures, logs, recovers, admits and limits, in that order. guard is
-// nil under --insecure.
+// nil where callers send no token.
 func (s *Server) interceptors(guard *grpcauth.Guard, callsPerSecond int) []grpc.ServerOption {
 	logger := logging.LoggerFunc(func(ctx context.Context, level logging.Level, msg string, fields ...any) {
 		s.log.Log(ctx, slog.Level(level), msg, fields...)
@@ -98,8 +98,8 @@ func (s *Server) recovered(ctx context.Context, cause any) error {
 func (s *Server) endWhenStopping(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	ctx, cancel := context.WithCancelCause(stream.Context())
 	defer cancel(nil)
-	defer context.AfterFunc(s.stopping, func() { //nolint:contextcheck // The server's lifetime, not the call's.
-		time.AfterFunc(rand.N(streamSpread), func() { cancel(errStopping) }) //nolint:gosec // Jitter needs no secrecy.
+	defer context.AfterFunc(s.stopping, func() {
+		time.AfterFunc(rand.N(streamSpread), func() { cancel(errStopping) })
 	})()
 	return handler(srv, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
 }

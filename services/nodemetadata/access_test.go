@@ -62,7 +62,7 @@ func TestWhoIsAdmitted(t *testing.T) {
 	nodes, ctx := bare(t, address, true), t.Context()
 	reader, stranger := account(t, "admitted", "reader"), account(t, "stranger")
 	for name, tc := range map[string]struct {
-		ctx  context.Context //nolint:containedctx // It carries the case's token.
+		ctx  context.Context // It carries the case's token.
 		want codes.Code
 	}{
 		"no token":                     {ctx, codes.Unauthenticated},

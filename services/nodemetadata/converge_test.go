@@ -175,7 +175,7 @@ func TestWatchersConvergeThroughRelistsAndReconnects(t *testing.T) {
 				go func() { _ = m.watcher.Run(t.Context(), m.handle) }()
 			}
 
-			random := rand.New(rand.NewPCG(seed, 0)) //nolint:gosec // Seeded, to be repeatable.
+			random := rand.New(rand.NewPCG(seed, 0))
 			faults := []func(){upstream.cut, downstream.cut, func() { require.NoError(t, daemon.Restart(t.Context())) }}
 			for step := 1; step <= 240; step++ {
 				changeANode(t, random, owner, step)

@@ -35,5 +35,5 @@ func (p *PerCaller) Allow(caller string) bool {
 		bucket = rate.NewLimiter(rate.Limit(p.perSecond), p.burst)
 		p.buckets.Add(caller, bucket)
 	}
-	return bucket.(*rate.Limiter).Allow() //nolint:forcetypeassert // Nothing else is stored.
+	return bucket.(*rate.Limiter).Allow()
 }

@@ -99,6 +99,6 @@ func (r reloadingTLS) load() (credentials.TransportCredentials, error) {
 
 // readText drops the byte-order mark and blank space that an editor may add.
 func readText(path string) ([]byte, error) {
-	text, err := os.ReadFile(path) //nolint:gosec // The caller's own configuration names the file.
+	text, err := os.ReadFile(path)
 	return bytes.Trim(text, "\ufeff \t\r\n"), err
 }

@@ -63,7 +63,7 @@ func (w *Watcher) Run(ctx context.Context, handle func(Change)) error {
 		err := w.follow(ctx, known)
 		w.fresh.Store(false)
 		if ctx.Err() != nil {
-			return nil
+			return nil //nolint:nilerr // The error is only that we were asked to stop.
 		}
 		if status.Code(err) == codes.InvalidArgument || w.client.conn.GetState() == connectivity.Shutdown {
 			return fmt.Errorf("watching Nodes: %w", err)
@@ -75,7 +75,7 @@ func (w *Watcher) Run(ctx context.Context, handle func(Change)) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case <-time.After(delay/2 + rand.N(delay)): //nolint:gosec // Jitter needs no secrecy.
+		case <-time.After(delay/2 + rand.N(delay)):
 		}
 	}
 }

@@ -28,7 +28,6 @@ func (f *fact) labelKey() string { return f.encoded[f.keyStart:][:f.keySize] }
 
 func (f *fact) labelValue() string { return f.encoded[len(f.encoded)-int(f.valueSize):] }
 
-//nolint:gosec // The API server bounds the sizes; see fact.
 func newFact(encoded []byte) fact {
 	f := fact{encoded: string(encoded)}
 	if f.field() == wire.NodeLabels {
@@ -76,7 +75,7 @@ func (t *factTable) vacantID() factID {
 		return id
 	}
 	t.facts = append(t.facts, fact{})
-	return factID(len(t.facts) - 1) //nolint:gosec // Memory runs out long before.
+	return factID(len(t.facts) - 1)
 }
 
 func (t *factTable) release(id factID) {

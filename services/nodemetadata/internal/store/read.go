@@ -24,7 +24,7 @@ func (s *Store) Get(name string, v *View, required []string) (*nodemetadatav1.Ge
 	}
 	n := s.node(name)
 	if !n.exists() || len(missingLabels(n, required)) > 0 {
-		return nil, nil //nolint:nilnil // A miss is routine: the caller reads the Node live.
+		return nil, nil // A miss is routine: the caller reads the Node live.
 	}
 	return getResponse(&nodemetadatav1.GetNodeResponse{Freshness: s.progress.freshness()}, v, n), nil
 }

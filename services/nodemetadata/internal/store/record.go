@@ -69,7 +69,7 @@ func pieces(node []byte) iter.Seq2[protowire.Number, []byte] {
 
 func (r record) split() (own, gaps string) {
 	size, n := binary.Uvarint([]byte(r))
-	end := n + int(size) //nolint:gosec // pack wrote it.
+	end := n + int(size)
 	return string(r[n:end]), string(r[end:])
 }
 
@@ -90,7 +90,7 @@ func (r record) ids() iter.Seq[factID] {
 		var id factID
 		for _, gaps := r.split(); gaps != ""; {
 			gap, n := binary.Uvarint([]byte(gaps))
-			id += factID(gap) //nolint:gosec // pack wrote it.
+			id += factID(gap)
 			if !yield(id) {
 				return
 			}

@@ -216,7 +216,7 @@ func liveHeap() int {
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc) //nolint:gosec // It is a few megabytes.
+	return int(stats.HeapAlloc)
 }
 
 func TestReplacingTheFleetFreesWhatItHeld(t *testing.T) {

@@ -41,7 +41,7 @@ func envelope(t require.TestingT, object runtime.Object) []byte {
 func frame(t require.TestingT, kind watch.EventType, object runtime.Object) []byte {
 	encoded, err := (&metav1.WatchEvent{Type: string(kind), Object: runtime.RawExtension{Raw: envelope(t, object)}}).Marshal()
 	require.NoError(t, err)
-	return append(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), encoded...) //nolint:gosec // It is small.
+	return append(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), encoded...)
 }
 
 func node(name, version string) *corev1.Node {
