@@ -1,0 +1,38 @@
+// Package apierror says what a failed request to the API server means for the
+// caller's next step.
+package apierror
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// Refused reports whether a write certainly did not happen. After any other
+// error, such as a timeout or a broken connection, it may have, or may yet.
+func Refused(err error) bool {
+	var status apierrors.APIStatus
+	if !errors.As(err, &status) {
+		return utilnet.IsConnectionRefused(err)
+	}
+	s := status.Status()
+	clientError := s.Code >= http.StatusBadRequest && s.Code < http.StatusInternalServerError
+	// Admission runs before storage, yet its failures share code 500 with etcd's.
+	return clientError || strings.Contains(s.Message, "failed calling webhook")
+}
+
+// Superseded reports whether a write lost to a change or a deletion, which the
+// caller's watch is about to deliver.
+func Superseded(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsNotFound(err)
+}
+
+// NamespaceTerminating reports whether a create was refused because its
+// namespace is being deleted, so that no retry can succeed.
+func NamespaceTerminating(err error) bool {
+	return apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause)
+}

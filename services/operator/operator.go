@@ -1,0 +1,150 @@
+// Package operator is the start-up path of Nodewell's controllers, on top of
+// package daemon: a controller-runtime manager with leader election and webhooks,
+// a connection to NodeMetadata, and an event recorder.
+package operator
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-logr/logr"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/tools/record"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+// Operator is what a controller is built on. Add controllers and webhooks to it,
+// then call [Operator.Run].
+type Operator struct {
+	*daemon.Daemon
+	// Manager's client reads only kinds that are watched, indexed or fetched with
+	// GetInformer, so that no read starts an informer by accident.
+	Manager manager.Manager
+	// Nodes is the connection to NodeMetadata.
+	Nodes *client.Client
+	// Events counts repeats of an event instead of writing them anew.
+	Events record.EventRecorder
+	// Webhooks is served by every replica. It is nil without --webhook-cert-dir.
+	Webhooks webhook.Server
+	// Namespaces is --watch-namespaces.
+	Namespaces []string
+
+	events record.EventBroadcaster
+}
+
+// New builds an Operator whose cache holds what caching selects. Nothing is
+// resynced on a timer.
+func New(d *daemon.Daemon, o *Options, scheme *runtime.Scheme, caching cache.Options) (*Operator, error) {
+	ctrllog.SetLogger(logr.FromSlogHandler(d.Log.Handler()))
+	d.AddGatherer(ctrlmetrics.Registry)
+	op := &Operator{Daemon: d, Namespaces: o.Namespaces}
+
+	err := op.dial(o.NodeMetadata)
+	if err == nil && o.WebhookCertDir != "" {
+		op.Webhooks, err = o.webhookServer()
+	}
+	if err == nil {
+		err = op.newManager(o, scheme, caching)
+	}
+	if err == nil {
+		err = op.recordEvents()
+	}
+	return op, err
+}
+
+func (op *Operator) dial(o client.Options) (err error) {
+	if o.Address == "" {
+		return errors.New("--nodemetadata-address is required")
+	}
+	o.Insecure, o.Logger = op.Insecure, op.Log
+	if op.Nodes, err = client.Dial(o); err != nil {
+		return fmt.Errorf("reading the --nodemetadata flags: %w", err)
+	}
+	return nil
+}
+
+func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache.Options) (err error) {
+	if caching.DefaultNamespaces, err = o.cacheNamespaces(); err != nil {
+		return err
+	}
+	caching.ReaderFailOnMissingInformer = true
+	caching.SyncPeriod = new(time.Duration(0))
+	op.Manager, err = manager.New(op.Kube, manager.Options{
+		Scheme:                        scheme,
+		Cache:                         caching,
+		WebhookServer:                 op.Webhooks,
+		Metrics:                       metricsserver.Options{BindAddress: "0"}, // The daemon serves them.
+		LeaderElection:                o.LeaderElect,
+		LeaderElectionID:              cmp.Or(o.Lease, op.Name),
+		LeaderElectionNamespace:       op.Namespace,
+		LeaderElectionReleaseOnCancel: true, // Safe, as the process ends with the manager.
+	})
+	if err != nil {
+		return fmt.Errorf("connecting to the API server: %w", err)
+	}
+	return nil
+}
+
+// Watches reports whether the operator acts in a namespace.
+func (op *Operator) Watches(namespace string) bool {
+	return len(op.Namespaces) == 0 || slices.Contains(op.Namespaces, namespace)
+}
+
+// LabelResolver returns the resolver of Node labels; call it once. Its fall-back
+// needs the verb get on Nodes.
+func (op *Operator) LabelResolver(allowed nodelabels.Allowlist) (*nodelabels.Resolver, error) {
+	api, err := metadata.NewForConfigAndClient(op.Kube, op.Manager.GetHTTPClient())
+	if err != nil {
+		return nil, err
+	}
+	return nodelabels.NewResolver(allowed, op.Nodes, api.Resource(corev1.SchemeGroupVersion.WithResource("nodes")), op.Metrics), nil
+}
+
+// OnEveryReplica runs fn once the caches have synced, whether or not this replica leads.
+func (op *Operator) OnEveryReplica(fn func(context.Context) error) error {
+	return op.Manager.Add(unelected(fn))
+}
+
+type unelected func(context.Context) error
+
+func (fn unelected) Start(ctx context.Context) error { return fn(ctx) }
+func (unelected) NeedLeaderElection() bool           { return false }
+
+// Run blocks until ctx ends or leadership is lost. The daemon is ready once its
+// caches have synced and its webhooks answer; it does not wait for NodeMetadata.
+func (op *Operator) Run(ctx context.Context) error {
+	defer op.Nodes.Close()
+	defer op.events.Shutdown()
+
+	var synced atomic.Bool
+	if err := op.OnEveryReplica(func(context.Context) error { synced.Store(true); return nil }); err != nil {
+		return err
+	}
+	op.AddReadyCheck("caches", func() error {
+		if !synced.Load() {
+			return errors.New("not synced yet")
+		}
+		return nil
+	})
+	if op.Webhooks != nil {
+		started := op.Manager.GetWebhookServer().StartedChecker() // Asking for the server is what starts it.
+		op.AddReadyCheck("webhooks", func() error { return started(nil) })
+	}
+	return op.Manager.Start(ctx)
+}

@@ -1,0 +1,75 @@
+package operator
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+)
+
+// Options are the flags that controllers have in common.
+type Options struct {
+	LeaderElect bool
+	// Lease names the Lease, in the daemon's namespace. Empty is the daemon's name.
+	Lease        string
+	NodeMetadata client.Options
+	// WebhookCertDir holds tls.crt and tls.key. Empty serves no webhooks.
+	WebhookCertDir string
+	WebhookAddress string
+	// Namespaces limits the cache of namespaced kinds. Empty means all.
+	Namespaces []string
+}
+
+// AddFlags binds the flags of every controller.
+func (o *Options) AddFlags(f *pflag.FlagSet) {
+	f.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding a Lease, so that several replicas can run.")
+	f.StringVar(&o.Lease, "leader-election-id", "", "Name of that Lease. Without one: the program's name.")
+	f.StringVar(&o.NodeMetadata.Address, "nodemetadata-address", "", "host:port of NodeMetadata, or several separated by commas. Required.")
+	f.StringVar(&o.NodeMetadata.CAFile, "nodemetadata-ca-file", "", "PEM certificates that verify NodeMetadata. Without them: the system's.")
+	f.StringVar(&o.NodeMetadata.TokenFile, "nodemetadata-token-file", "", "ServiceAccount token for the audience "+client.Audience+".")
+	f.StringVar(&o.NodeMetadata.ServerName, "nodemetadata-server-name", "", "Name to expect in NodeMetadata's certificate. Without one: its address's host.")
+}
+
+// AddWebhookFlags binds the flags of a controller that serves webhooks.
+func (o *Options) AddWebhookFlags(f *pflag.FlagSet) {
+	f.StringVar(&o.WebhookAddress, "webhook-bind-address", ":9443", "Address of the webhook server.")
+	f.StringVar(&o.WebhookCertDir, "webhook-cert-dir", "", "Folder with the webhook server's tls.crt and tls.key. Without one, no webhook is served.")
+}
+
+// AddNamespacesFlag binds --watch-namespaces.
+func (o *Options) AddNamespacesFlag(f *pflag.FlagSet) {
+	f.StringSliceVar(&o.Namespaces, "watch-namespaces", nil, "Namespaces to act in, separated by commas. Without any: all.")
+}
+
+// cacheNamespaces returns nil for all of them.
+func (o *Options) cacheNamespaces() (map[string]cache.Config, error) {
+	var configs map[string]cache.Config
+	for _, name := range o.Namespaces {
+		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
+			return nil, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
+		}
+		if configs == nil {
+			configs = map[string]cache.Config{}
+		}
+		configs[name] = cache.Config{}
+	}
+	return configs, nil
+}
+
+func (o *Options) webhookServer() (webhook.Server, error) {
+	host, portText, err := net.SplitHostPort(o.WebhookAddress)
+	if err != nil {
+		return nil, fmt.Errorf("--webhook-bind-address: %w", err)
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil || port == 0 {
+		return nil, fmt.Errorf("--webhook-bind-address: %q is not a port", portText)
+	}
+	return webhook.NewServer(webhook.Options{Host: host, Port: int(port), CertDir: o.WebhookCertDir}), nil
+}
