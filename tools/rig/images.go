@@ -187,7 +187,7 @@ func runStep(ctx context.Context, step, source, root string, env []string) error
 	}
 	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", filepath.Join(source, "build.sh"))
 	cmd.Dir, cmd.Env = root, append(env, "SOURCE="+source, "PATH=/usr/bin")
-	_, err = output(cmd)
+	_, err = programs.Output(cmd)
 	return err
 }
 

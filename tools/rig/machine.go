@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 // powerOn joins the cgroups in its arguments and boots in new namespaces, whose
@@ -86,7 +88,7 @@ func (m *machine) run(ctx context.Context, stdin io.Reader, command ...string) (
 	enter := []string{"--net=" + m.namespace("net"), "--mount=" + m.namespace("mnt"), "--pid=" + m.namespace("pid_for_children")}
 	cmd := exec.CommandContext(ctx, "nsenter", append(enter, command...)...)
 	cmd.Env, cmd.Stdin = m.parent.Env, stdin
-	out, err := output(cmd)
+	out, err := programs.Output(cmd)
 	if err != nil {
 		return "", fmt.Errorf("running %s on %s: %w", command[0], m.name, err)
 	}

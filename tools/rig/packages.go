@@ -2,10 +2,8 @@ package rig
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/nodewell-io/nodewell/tools/programs"
@@ -61,15 +59,6 @@ func unpackDebian(ctx context.Context, dir string) error {
 	}
 	cmd := exec.CommandContext(ctx, "bash", append([]string{"-ec", script, "unpack"}, debianPackages...)...)
 	cmd.Dir = dir
-	_, err := output(cmd)
+	_, err := programs.Output(cmd)
 	return err
-}
-
-// output returns all that cmd prints, which an error includes too.
-func output(cmd *exec.Cmd) (string, error) {
-	out, err := cmd.CombinedOutput()
-	if err != nil {
-		return "", fmt.Errorf("%s: %w\n%s", filepath.Base(cmd.Path), err, out)
-	}
-	return string(out), nil
 }

@@ -164,7 +164,7 @@ func (r *Rig) DroppedPackets(ctx context.Context) (total int, err error) {
 		if err != nil {
 			return 0, err
 		}
-		count, _, _ := strings.Cut(strings.TrimSpace(rule), " ")
+		count, _, _ := strings.Cut(rule, " ")
 		n, err := strconv.Atoi(count)
 		if err != nil {
 			return 0, fmt.Errorf("reading the counters of %s: %w", node.name, err)
@@ -172,6 +172,17 @@ func (r *Rig) DroppedPackets(ctx context.Context) (total int, err error) {
 		total += n
 	}
 	return total, nil
+}
+
+// Run runs a command as root on the named node, where ctr and iptables are on
+// the PATH, and returns what it prints.
+func (r *Rig) Run(ctx context.Context, node string, command ...string) (string, error) {
+	for _, m := range r.nodes {
+		if m.name == node {
+			return m.run(ctx, nil, command...)
+		}
+	}
+	return "", fmt.Errorf("the rig has no node %q", node)
 }
 
 func (r *Rig) onNodes(f func(*machine) error) error {
