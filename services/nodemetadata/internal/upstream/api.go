@@ -4,9 +4,12 @@ package upstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -15,26 +18,38 @@ import (
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
 )
 
+const nodesPath = "/api/v1/nodes"
+
 // API is the API server's collection of Nodes.
 type API struct {
-	client      *rest.RESTClient
-	annotations strip.Allowlist
+	single, bulk *rest.RESTClient
+	annotations  strip.Allowlist
 }
 
 // NewAPI returns the Nodes of the API server at config.
 func NewAPI(config *rest.Config, annotations strip.Allowlist) (*API, error) {
+	single, singleErr := kuberest.New(config)
+	bulk, bulkErr := kuberest.New(forBulk(config))
+	return &API{single: single, bulk: bulk, annotations: annotations}, cmp.Or(singleErr, bulkErr)
+}
+
+// forBulk gives lists and watches a connection of their own, over HTTP/1.1. HTTP/2
+// passes each event between goroutines and buffers megabytes of them, for half as
+// much CPU again. TCP's keep-alive takes the place of its pings.
+func forBulk(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	config.Dial = (&net.Dialer{
+		Timeout:         10 * time.Second,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
+	}).DialContext
 	config.DisableCompression = true // Both ends would spend more on it than on the Nodes.
-	client, err := kuberest.New(config)
-	if err != nil {
-		return nil, err
-	}
-	return &API{client: client, annotations: annotations}, nil
+	return config
 }
 
 // Get reads one Node as it is now, and not as the API server has cached it.
 func (a *API) Get(ctx context.Context, name string) (strip.Node, error) {
-	result := a.nodes().Suffix(name).Do(ctx)
+	result := a.single.Get().AbsPath(nodesPath, name).MaxRetries(0).Do(ctx)
 	if err := result.Error(); err != nil {
 		return strip.Node{}, fmt.Errorf("reading Node %s: %w", name, err)
 	}
@@ -46,10 +61,10 @@ func (a *API) Get(ctx context.Context, name string) (strip.Node, error) {
 	return strip.New(a.annotations).Strip(object)
 }
 
-// nodes starts a request. It is never retried behind our back, as that would hide
+// nodes starts a list or a watch. It is never retried behind our back, as that would hide
 // an outage from those who rely on us to report it.
 func (a *API) nodes() *rest.Request {
-	return a.client.Get().AbsPath("/api/v1/nodes").MaxRetries(0)
+	return a.bulk.Get().AbsPath(nodesPath).MaxRetries(0)
 }
 
 // unwrap takes an object out of Kubernetes' envelope: a magic number, then a
