@@ -126,6 +126,17 @@ func atMost(t *testing.T, what string, got, target float64) {
 	t.Helper()
 	fmt.Printf("%s: %.3g (target: at most %.3g)\n", what, got, target)
 	if !(got <= target) { // NaN misses too.
-		t.Errorf("missed: %s", what)
+		missed = append(missed, t.Name()+": "+what)
+	}
+}
+
+// missed fails the run at its end. Failing the test would bury the figures under
+// the cluster's logs.
+var missed []string
+
+func TestMain(m *testing.M) {
+	if m.Run(); len(missed) > 0 {
+		table("Missed targets", missed...)
+		os.Exit(1)
 	}
 }
