@@ -1,6 +1,7 @@
 {{/*
 An operator's access: rules/<component>.yaml, the reader role and its lease.
-With watchNamespaces, the rules for namespaced resources hold only there.
+With watchNamespaces, a rule holds only there unless it is about cluster-wide
+objects, or the lease of another operator, which may run anywhere.
 */}}
 {{- define "nodewell.operatorRBAC" -}}
 {{- $role := printf "nodewell-%s" .component -}}
@@ -8,7 +9,7 @@ With watchNamespaces, the rules for namespaced resources hold only there.
 {{- $everywhere := list -}}
 {{- $watched := list -}}
 {{- range .root.Files.Get (printf "rules/%s.yaml" .component) | fromYamlArray -}}
-  {{- if and $namespaces (without .resources "nodes" "nodemetadata" "customresourcedefinitions") -}}
+  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions") -}}
     {{- $watched = append $watched . -}}
   {{- else -}}
     {{- $everywhere = append $everywhere . -}}

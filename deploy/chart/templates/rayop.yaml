@@ -2,6 +2,7 @@
 port: {name: webhook, number: 9443, service: 443}
 args:
   - --leader-elect
+  - --cluster-domain={{ .Values.clusterDomain }}
   - --nodemetadata-address=nodemetadata.{{ .Release.Namespace }}.svc:9090
   - --nodemetadata-ca-file=/etc/nodewell/nodemetadata/ca.crt
   - --nodemetadata-token-file=/etc/nodewell/nodemetadata/token
