@@ -47,6 +47,9 @@ build: ## Build the binaries into bin/.
 generate: ## Regenerate the gRPC code and the CRDs.
 	cd proto && PATH="$$(dirname $(call pinned,generators,protoc-gen-go)):$$(dirname $(call pinned,generators,protoc-gen-go-grpc)):$$PATH" \
 		$(call pinned,buf,buf) generate
+	$(call pinned,generators,controller-gen) crd:maxDescLen=0,generateEmbeddedObjectMeta=true,allowDangerousTypes=true \
+		paths=github.com/ray-project/kuberay/ray-operator/apis/ray/... output:crd:dir=deploy/crds
+	rm deploy/crds/ray.io_ray{jobs,services,cronjobs}.yaml # rayop does not run these kinds.
 	$(call pinned,generators,controller-gen) object crd paths=./nodelabeler/api/... paths=./sparkop/api/... output:crd:dir=deploy/crds
 
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.

@@ -27,12 +27,13 @@ annotations:
 {{- end }}
 
 {{/*
-What all webhooks share; it also takes "path". They fail open and skip
+What all webhooks share; it also takes "path". They fail open, unless given
+"failurePolicy" for requests that only their own component acts on, and skip
 kube-system, so none can keep the cluster or Nodewell from starting.
 */}}
 {{- define "nodewell.webhook" -}}
 admissionReviewVersions: [v1]
-failurePolicy: Ignore
+failurePolicy: {{ .failurePolicy | default "Ignore" }}
 timeoutSeconds: 5
 clientConfig:
   service: {namespace: {{ quote .root.Release.Namespace }}, name: {{ .component }}, path: {{ .path }}}

@@ -12,6 +12,20 @@ webhooks:
     # A Binding lacks its pod's labels, so only the name can keep other pods away.
     matchConditions:
       - {name: ray-worker, expression: 'request.name.contains("-worker-")'}
+  # Kueue's types predate labelRefs, so it drops them as it flips spec.suspend. This puts
+  # them back, and holds up just those updates while rayop, which would act on them, is down.
+  - name: restore.rayop.nodewell.io
+    {{- include "nodewell.webhook" (merge (dict "path" "/mutate-ray-io-v1-raycluster" "failurePolicy" "Fail") $this) | nindent 4 }}
+    sideEffects: None
+    rules:
+      - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters], operations: [UPDATE]}
+    matchConditions:
+      - name: flips-suspend
+        expression: object.?spec.?suspend.orValue(false) != oldObject.?spec.?suspend.orValue(false)
+      - name: drops-newer-fields
+        expression: >-
+          [oldObject, object].map(c, c.?spec.?workerGroupSpecs.orValue([]).exists(g,
+          has(g.labelRefs) || g.?priority.orValue(0) != 0 || g.?scaleStrategy.?scaleGate.hasValue())) == [true, false]
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
