@@ -89,8 +89,9 @@ func transportOptions() []grpc.ServerOption {
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxConcurrentStreams(1024),
 		grpc.MaxHeaderListSize(32 << 10),
-		// Requests are small, and TLS has a buffer of its own.
-		grpc.ReadBufferSize(0),
+		// Requests are small: TLS's own buffer is enough, and tuning the window to them
+		// would cost a ping for each call.
+		grpc.ReadBufferSize(0), grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(1 << 20),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: 5 * time.Second, PermitWithoutStream: true}),
 		// An aged connection takes no new calls, which spreads clients over replicas
 		// again after a rollout. Its open streams go on, with no snapshot to resend.

@@ -3,6 +3,8 @@ package localcluster
 import (
 	"context"
 	"path"
+	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -46,9 +48,11 @@ func (c *Cluster) ReaderToken(ctx context.Context, name string) (string, error) 
 }
 
 // StartDaemon runs the main package pkg, such as "./rayop", and waits until it is ready.
+// A subcommand may follow: "./admissiond gate" runs under the name admissiond-gate.
 // listenFlag is the flag that takes its Address, or empty if it serves nothing else.
 func (c *Cluster) StartDaemon(ctx context.Context, pkg string, account *Account, listenFlag string, flags ...string) (*Daemon, error) {
-	binary, err := programs.Binary(ctx, pkg)
+	words := strings.Fields(pkg)
+	binary, err := programs.Binary(ctx, words[0])
 	if err != nil {
 		return nil, err
 	}
@@ -61,15 +65,15 @@ func (c *Cluster) StartDaemon(ctx context.Context, pkg string, account *Account,
 		flags = append([]string{listenFlag + "=" + d.Address}, flags...)
 	}
 	d.Process, err = c.Run(ctx, Command{
-		Name: path.Base(pkg),
+		Name: path.Base(strings.Join(words, "-")),
 		Path: binary,
-		Args: append([]string{
+		Args: slices.Concat(words[1:], []string{
 			"--kubeconfig=" + account.Kubeconfig,
 			"--metrics-bind-address=" + d.MetricsAddress,
 			"--health-probe-bind-address=" + d.ProbeAddress,
 			"--pprof-bind-address=" + d.PprofAddress,
 			"--log-format=text",
-		}, flags...),
+		}, flags),
 		Ready: answers("http://" + d.ProbeAddress + "/readyz"),
 	})
 	if err != nil {

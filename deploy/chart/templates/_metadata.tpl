@@ -4,11 +4,13 @@ component's name. Object names leave out the release's name: a cluster has one
 Nodewell, and other people's controllers dial it by name.
 */}}
 
-{{/* The enabled components, separated by spaces. A component is a value with replicas. */}}
+{{/* The enabled components, separated by spaces. A component is a value with replicas, or its "<name>-agent". */}}
 {{- define "nodewell.components" -}}
 nodemetadata
 {{- range $name, $values := .Values }}
-{{- if and (kindIs "map" $values) (hasKey $values "replicas") $values.enabled }} {{ $name }}{{ end }}
+{{- if and (kindIs "map" $values) (hasKey $values "replicas") $values.enabled }} {{ $name }}
+{{- if hasKey $.Values (print $name "-agent") }} {{ $name }}-agent{{ end }}
+{{- end }}
 {{- end }}
 {{- end }}
 

@@ -3,7 +3,10 @@ What every component has: a ServiceAccount, a Deployment, a disruption budget
 and a Service. Besides "root" and "component" it takes "spec", which is YAML:
 
   port: {name, number, service}, if the component serves one
-  args, volumeMounts, volumes
+  secondPort: likewise
+  binary, command: the image and subcommand, if the component is one role of several
+  user: fields of the pod's securityContext, in place of runAsNonRoot
+  args, env, volumeMounts, volumes
 */}}
 {{- define "nodewell.workload" -}}
 {{- $values := index .root.Values .component -}}
@@ -20,32 +23,7 @@ spec:
   replicas: {{ $values.replicas }}
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
-  selector:
-    matchLabels: {{- include "nodewell.selector" . | nindent 6 }}
-  template:
-    metadata:
-      labels: {{- merge (include "nodewell.labels" . | fromYaml) $values.podLabels | toYaml | nindent 8 }}
-      {{- with $values.podAnnotations }}
-      annotations: {{- toYaml . | nindent 8 }}
-      {{- end }}
-    spec:
-      serviceAccountName: {{ .component }}
-      enableServiceLinks: false
-      securityContext:
-        runAsNonRoot: true
-        seccompProfile: {type: RuntimeDefault}
-      {{- with .root.Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
-      {{- end }}
-      {{- include "nodewell.placement" . | nindent 6 }}
-      containers:
-        - {{ include "nodewell.container" . | indent 10 | trim }}
-      {{- with $spec.volumes }}
-      volumes: {{- toYaml . | nindent 8 }}
-      {{- end }}
+  {{- include "nodewell.pods" . | nindent 2 }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -56,13 +34,74 @@ spec:
   selector:
     matchLabels: {{- include "nodewell.selector" . | nindent 6 }}
 ---
+{{ include "nodewell.service" . }}
+{{- end }}
+
+{{/*
+An agent on every Node: a ServiceAccount, a DaemonSet and a headless Service,
+which costs kube-proxy nothing. It takes what "nodewell.workload" does.
+*/}}
+{{- define "nodewell.daemonSet" -}}
+{{- with (fromYaml .spec).Error }}{{ fail . }}{{ end -}}
+{{- $agent := merge (dict "agent" true) . -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "nodewell.metadata" . | nindent 2 }}
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata: {{- include "nodewell.metadata" . | nindent 2 }}
+spec:
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  {{- include "nodewell.pods" $agent | nindent 2 }}
+---
+{{ include "nodewell.service" $agent }}
+{{- end }}
+
+{{- define "nodewell.pods" -}}
+{{- $values := index .root.Values .component -}}
+{{- $spec := fromYaml .spec -}}
+selector:
+  matchLabels: {{- include "nodewell.selector" . | nindent 4 }}
+template:
+  metadata:
+    labels: {{- merge (include "nodewell.labels" . | fromYaml) $values.podLabels | toYaml | nindent 6 }}
+    {{- with $values.podAnnotations }}
+    annotations: {{- toYaml . | nindent 6 }}
+    {{- end }}
+  spec:
+    serviceAccountName: {{ .component }}
+    enableServiceLinks: false
+    securityContext:
+      {{- toYaml ($spec.user | default (dict "runAsNonRoot" true)) | nindent 6 }}
+      seccompProfile: {type: RuntimeDefault}
+    {{- with .root.Values.image.pullSecrets }}
+    imagePullSecrets:
+      {{- range . }}
+      - name: {{ quote . }}
+      {{- end }}
+    {{- end }}
+    {{- include "nodewell.placement" . | nindent 4 }}
+    containers:
+      - {{ include "nodewell.container" . | indent 8 | trim }}
+    {{- with $spec.volumes }}
+    volumes: {{- toYaml . | nindent 6 }}
+    {{- end }}
+{{- end }}
+
+{{- define "nodewell.service" -}}
+{{- $spec := fromYaml .spec -}}
 apiVersion: v1
 kind: Service
 metadata: {{- include "nodewell.metadata" . | nindent 2 }}
 spec:
+  {{- if .agent }}
+  clusterIP: None
+  {{- end }}
   selector: {{- include "nodewell.selector" . | nindent 4 }}
   ports:
-    {{- with $spec.port }}
+    {{- range compact (list $spec.port $spec.secondPort) }}
     - {name: {{ .name }}, port: {{ .service }}, targetPort: {{ .name }}}
     {{- end }}
     - {name: metrics, port: 8080, targetPort: metrics}
@@ -74,9 +113,12 @@ spec:
 {{- $image := .root.Values.image -}}
 {{- $registry := required "set image.registry to the registry that `make images` pushed to" $image.registry -}}
 name: {{ .component }}
-image: {{ $registry }}/{{ .component }}:{{ $image.tag | default .root.Chart.AppVersion }}
+image: {{ $registry }}/{{ $spec.binary | default .component }}:{{ $image.tag | default .root.Chart.AppVersion }}
 imagePullPolicy: {{ $image.pullPolicy }}
 args:
+  {{- with $spec.command }}
+  - {{ . }}
+  {{- end }}
   - --log-level={{ .root.Values.log.level }}
   - --log-format={{ .root.Values.log.format }}
   {{- concat $spec.args $values.extraArgs | toYaml | nindent 2 }}
@@ -85,8 +127,11 @@ env:
   - name: GOMEMLIMIT
     valueFrom:
       resourceFieldRef: {resource: limits.memory, divisor: "1"}
+  {{- with $spec.env }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
 ports:
-  {{- with $spec.port }}
+  {{- range compact (list $spec.port $spec.secondPort) }}
   - {name: {{ .name }}, containerPort: {{ .number }}}
   {{- end }}
   - {name: metrics, containerPort: 8080}
@@ -99,7 +144,7 @@ livenessProbe:
   httpGet: {path: /healthz, port: health}
   timeoutSeconds: 5
   failureThreshold: 6
-{{- if $spec.port }}
+{{- if and $spec.port (not .agent) }}
 # New connections arrive until every kube-proxy has heard that the pod is going.
 lifecycle:
   preStop:
@@ -124,7 +169,7 @@ nodeSelector: {{- merge (dict) $values.nodeSelector (dict "kubernetes.io/os" "li
 {{ dict $key . | toYaml }}
 {{- end }}
 {{- end }}
-{{- if not $values.topologySpreadConstraints }}
+{{- if not (or .agent $values.topologySpreadConstraints) }}
 {{- /* Two constraints would both be ignored on Nodes that have no zone. */}}
 topologySpreadConstraints:
   - topologyKey: kubernetes.io/hostname
@@ -134,7 +179,7 @@ topologySpreadConstraints:
     labelSelector:
       matchLabels: {{- include "nodewell.selector" . | nindent 8 }}
 {{- end }}
-{{- if not $values.affinity }}
+{{- if not (or .agent $values.affinity) }}
 affinity:
   podAntiAffinity:
     preferredDuringSchedulingIgnoredDuringExecution:

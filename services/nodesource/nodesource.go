@@ -1,0 +1,34 @@
+// Package nodesource is the flags by which a daemon finds NodeMetadata.
+package nodesource
+
+import (
+	"errors"
+
+	"github.com/spf13/pflag"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	"github.com/nodewell-io/nodewell/services/daemon"
+)
+
+// Flags holds the values of the --nodemetadata flags.
+type Flags struct{ options client.Options }
+
+// Add binds the flags.
+func (n *Flags) Add(f *pflag.FlagSet) {
+	f.StringVar(&n.options.Address, "nodemetadata-address", "", "Address of NodeMetadata as host:port, or several separated by commas.")
+	f.StringVar(&n.options.CAFile, "nodemetadata-ca-file", "", "PEM certificates that verify NodeMetadata. Empty trusts the system's.")
+	f.StringVar(&n.options.TokenFile, "nodemetadata-token-file", "", "ServiceAccount token for the audience "+client.Audience+".")
+}
+
+// Dial returns a client that connects in the background.
+func (n *Flags) Dial(d *daemon.Daemon) (*client.Client, error) {
+	o := n.options
+	o.Insecure, o.Logger = d.Insecure, d.Log
+	switch {
+	case o.Address == "":
+		return nil, errors.New("--nodemetadata-address is required")
+	case o.TokenFile == "" && !o.Insecure:
+		return nil, errors.New("pass --nodemetadata-token-file, or --insecure on a laptop")
+	}
+	return client.Dial(o)
+}
