@@ -53,7 +53,7 @@ func TestFleetServing(t *testing.T) {
 	}{{"get", (*serving).get}, {"list", (*serving).list}, {"watch", (*serving).watch}} {
 		t.Run(part.name, func(t *testing.T) {
 			cache, daemon := startNodeMetadata(t, s.cluster)
-			defer cache.Kill()
+			t.Cleanup(cache.Kill)
 			s.cache, s.address = cache, daemon.Address
 			part.run(&s, t)
 		})

@@ -110,6 +110,9 @@ func connectionOptions() []grpc.DialOption {
 		grpc.WithDefaultServiceConfig(serviceConfig),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 10 * time.Second}),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: 20 * time.Second, Timeout: 10 * time.Second}),
+		// A fixed window saves a ping for each call, and leaves a slow watcher's backlog
+		// with the server, which merges it.
+		grpc.WithStaticStreamWindowSize(256 << 10), grpc.WithStaticConnWindowSize(1 << 20),
 		grpc.WithIdleTimeout(0), // The first call after a quiet hour may be holding up a binding.
 	}
 }

@@ -46,6 +46,7 @@ type Server struct {
 	live       *live.Reader
 	liveBudget *ratelimit.PerCaller
 	watches    *watchQuota
+	turns      turns
 
 	liveReads    *prometheus.CounterVec
 	watchesEnded *prometheus.CounterVec
@@ -58,6 +59,7 @@ func New(s *store.Store, reader *live.Reader, limits Limits, registerer promethe
 		store: s, live: reader,
 		liveBudget: ratelimit.New(limits.LiveReadsPerSecond, 4*limits.LiveReadsPerSecond),
 		watches:    &watchQuota{limit: limits.Watches, open: map[string]int{}},
+		turns:      make(turns, concurrentSnapshots),
 		liveReads: metrics.NewCounterVec(prometheus.CounterOpts{
 			Name: "nodemetadata_live_reads_total",
 			Help: "GetNode calls that the cache could not answer, by result: found, absent, limited or failed.",

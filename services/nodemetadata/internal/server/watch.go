@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -41,35 +40,63 @@ func (s *Server) WatchNodes(req *nodemetadatav1.WatchNodesRequest, stream nodeme
 	// blocked, so the handler must not be the one to call it.
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	go send(ctx, end, watcher, stream)
+	go sender{watcher, stream, end}.run(ctx, s.turns)
 	<-ctx.Done()
 	s.watchesEnded.WithLabelValues(endReason(context.Cause(ctx))).Inc()
 	return toStatus(context.Cause(ctx))
 }
 
-func send(ctx context.Context, end context.CancelCauseFunc, watcher *store.Watcher, stream nodemetadatav1.NodeMetadata_WatchNodesServer) {
+// sender writes one watch's messages to its stream.
+type sender struct {
+	watcher *store.Watcher
+	stream  nodemetadatav1.NodeMetadata_WatchNodesServer
+	end     context.CancelCauseFunc
+}
+
+func (s sender) run(ctx context.Context, turns turns) {
+	s.snapshot(ctx, turns)
 	heartbeat := time.NewTimer(heartbeatInterval)
 	defer heartbeat.Stop()
-	stall := time.AfterFunc(stallTimeout, func() { end(errStalled) })
-	stall.Stop()
-
 	for due := false; ctx.Err() == nil; {
-		msg := watcher.Next(due)
-		if due = false; msg == nil {
-			select {
-			case <-ctx.Done():
-			case <-watcher.Ready():
-			case <-heartbeat.C:
-				due = true
-			}
+		if msg := s.watcher.Next(due); msg != nil {
+			s.send(msg)
+			heartbeat.Reset(heartbeatInterval)
+			due = false
 			continue
 		}
-		stall.Reset(stallTimeout)
-		if err := stream.Send(msg); err != nil {
-			end(context.Canceled) // gRPC has closed the stream; the client will hear no more.
+		select {
+		case <-ctx.Done():
+		case <-s.watcher.Ready():
+		case <-heartbeat.C:
+			due = true
 		}
-		stall.Stop()
-		heartbeat.Reset(heartbeatInterval)
+	}
+}
+
+// snapshot sends messages up to the synced marker. One that fits a single message
+// waits for no turn.
+func (s sender) snapshot(ctx context.Context, turns turns) {
+	release := func() {}
+	defer func() { release() }()
+	for sent := 0; ctx.Err() == nil; sent++ {
+		msg := s.watcher.Next(false)
+		if msg.GetSnapshot() == nil {
+			s.send(msg)
+			return
+		}
+		if sent == 1 {
+			release = turns.take(ctx)
+		}
+		slow := time.AfterFunc(slowSend, release)
+		s.send(msg)
+		slow.Stop()
+	}
+}
+
+func (s sender) send(msg *nodemetadatav1.WatchNodesResponse) {
+	defer time.AfterFunc(stallTimeout, func() { s.end(errStalled) }).Stop()
+	if err := s.stream.Send(msg); err != nil {
+		s.end(context.Canceled) // gRPC has closed the stream; the client will hear no more.
 	}
 }
 
@@ -83,31 +110,5 @@ func endReason(cause error) string {
 		return "stopping"
 	default:
 		return "left"
-	}
-}
-
-// watchQuota counts each caller's open watches.
-type watchQuota struct {
-	limit int
-
-	mu   sync.Mutex
-	open map[string]int
-}
-
-func (q *watchQuota) acquire(caller string) bool {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.open[caller] >= q.limit {
-		return false
-	}
-	q.open[caller]++
-	return true
-}
-
-func (q *watchQuota) release(caller string) {
-	q.mu.Lock()
-	defer q.mu.Unlock()
-	if q.open[caller]--; q.open[caller] == 0 {
-		delete(q.open, caller)
 	}
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"google.golang.org/protobuf/proto"
 
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
@@ -9,6 +11,10 @@ import (
 // nodesField is the number of the field that holds Nodes, in every message that
 // has one.
 const nodesField = 1
+
+// growAt is the count from which a batch is likely to fill. It then takes its room
+// at once, where append would leave several times as much garbage behind.
+const growAt = 2
 
 // batch collects Nodes for one message, up to a limit.
 //
@@ -28,6 +34,9 @@ func (b *batch) add(v *View, n node) {
 	b.scratch = wire.AppendBytes(b.scratch[:0], wire.NodeName, []byte(n.name))
 	for encoded := range v.shown(n) {
 		b.scratch = append(b.scratch, encoded...)
+	}
+	if b.nodes == growAt {
+		b.encoded = slices.Grow(b.encoded, max(0, min(b.maxBytes, b.maxNodes*len(b.scratch))-len(b.encoded))+2*len(b.scratch))
 	}
 	b.encoded = wire.AppendBytes(b.encoded, nodesField, b.scratch)
 	b.nodes++

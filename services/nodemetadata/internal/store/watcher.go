@@ -4,9 +4,9 @@ import (
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
-// maxMessageBytes keeps a message, with the Node that fills it, in gRPC's 32 KiB
-// buffers. The next size up is 1 MiB, for each stream.
-const maxMessageBytes = 20 << 10
+// maxMessageBytes keeps a message, with the Node that fills it, in gRPC's buffers of
+// 16 or 32 KiB. The next size up is 1 MiB, for each stream.
+const maxMessageBytes = 15 << 10
 
 type phase int
 
