@@ -80,6 +80,16 @@ func Group(name, short string, roles ...*cobra.Command) *cobra.Command {
 	return cmd
 }
 
+const noCluster = "no-cluster"
+
+// WithoutCluster marks a [Command] that never calls the API server. It needs no
+// kubeconfig, and its Daemon has no Kube or Namespace.
+func WithoutCluster(cmd *cobra.Command) *cobra.Command {
+	cmd.Annotations = map[string]string{noCluster: "true"}
+	cmd.Flag("kubeconfig").Hidden = true
+	return cmd
+}
+
 // Main runs cmd until it ends or is signalled, and exits. A second signal ends
 // the process at once.
 func Main(cmd *cobra.Command) {
@@ -99,13 +109,14 @@ func newDaemon(cmd *cobra.Command, o *options) (*Daemon, error) {
 	slog.SetDefault(log)
 	klog.SetSlogLogger(log)
 
-	kube, namespace, err := KubeConfig(cmd)
-	if err != nil {
-		return nil, err
-	}
 	d := &Daemon{
-		Name: strings.ReplaceAll(cmd.CommandPath(), " ", "-"), Kube: kube, Namespace: namespace, Log: log,
+		Name: strings.ReplaceAll(cmd.CommandPath(), " ", "-"), Log: log,
 		Metrics: prometheus.NewRegistry(), Insecure: o.insecure,
+	}
+	if cmd.Annotations[noCluster] == "" {
+		if d.Kube, d.Namespace, err = KubeConfig(cmd); err != nil {
+			return nil, err
+		}
 	}
 	d.Metrics.MustRegister(buildInfo(d.Name), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))

@@ -36,6 +36,9 @@ type Policy struct {
 	// Methods gives, by full method name, the access that a caller needs. A method
 	// that is missing is refused.
 	Methods map[string]authorizationv1.ResourceAttributes
+	// OnlyUser, if set, is the one user who may call those methods, and RBAC is not
+	// asked. It halves the reviews for a DaemonSet, whose every pod has its own token.
+	OnlyUser string
 	// TTL is how long a granted review is reused, and how often an open stream is
 	// checked again.
 	TTL time.Duration
@@ -96,9 +99,13 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, err = g.decisions.get(ctx, string(hash[:])+method, func(ctx context.Context) (*authenticationv1.UserInfo, error) {
-		return user, g.authorize(ctx, user, access)
-	})
+	if only := g.policy.OnlyUser; only == "" {
+		_, err = g.decisions.get(ctx, string(hash[:])+method, func(ctx context.Context) (*authenticationv1.UserInfo, error) {
+			return user, g.authorize(ctx, user, access)
+		})
+	} else if user.Username != only {
+		err = status.Errorf(codes.PermissionDenied, "only %s may call %s, and not %s", only, method, user.Username)
+	}
 	if err != nil {
 		return nil, err
 	}
