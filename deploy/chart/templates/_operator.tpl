@@ -9,7 +9,7 @@ objects, or the lease of another operator, which may run anywhere.
 {{- $everywhere := list -}}
 {{- $watched := list -}}
 {{- range .root.Files.Get (printf "rules/%s.yaml" .component) | fromYamlArray -}}
-  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions" "leases") -}}
+  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions") -}}
     {{- $watched = append $watched . -}}
   {{- else -}}
     {{- $everywhere = append $everywhere . -}}
