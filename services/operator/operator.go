@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/record"
@@ -55,7 +56,8 @@ func New(d *daemon.Daemon, o *Options, scheme *runtime.Scheme, caching cache.Opt
 	d.AddGatherer(ctrlmetrics.Registry)
 	op := &Operator{Daemon: d, Namespaces: o.Namespaces}
 
-	err := op.dial(o.NodeMetadata)
+	var err error
+	op.Nodes, err = o.NodeMetadata.Dial(d)
 	if err == nil && o.WebhookCertDir != "" {
 		op.Webhooks, err = o.webhookServer()
 	}
@@ -66,17 +68,6 @@ func New(d *daemon.Daemon, o *Options, scheme *runtime.Scheme, caching cache.Opt
 		err = op.recordEvents()
 	}
 	return op, err
-}
-
-func (op *Operator) dial(o client.Options) (err error) {
-	if o.Address == "" {
-		return errors.New("--nodemetadata-address is required")
-	}
-	o.Insecure, o.Logger = op.Insecure, op.Log
-	if op.Nodes, err = client.Dial(o); err != nil {
-		return fmt.Errorf("reading the --nodemetadata flags: %w", err)
-	}
-	return nil
 }
 
 func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache.Options) (err error) {
@@ -91,10 +82,13 @@ func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache
 		WebhookServer:                 op.Webhooks,
 		Metrics:                       metricsserver.Options{BindAddress: "0"}, // The daemon serves them.
 		LeaderElection:                o.LeaderElect,
-		LeaderElectionID:              cmp.Or(o.Lease, op.Name),
+		LeaderElectionID:              cmp.Or(o.Lease, op.Name+".nodewell.io"),
 		LeaderElectionNamespace:       op.Namespace,
 		LeaderElectionReleaseOnCancel: true, // Safe, as the process ends with the manager.
 	})
+	if meta.IsNoMatchError(err) {
+		return fmt.Errorf("a CRD is not installed; apply deploy/crds, or let the chart install it: %w", err)
+	}
 	if err != nil {
 		return fmt.Errorf("connecting to the API server: %w", err)
 	}

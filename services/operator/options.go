@@ -10,15 +10,15 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
-	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	"github.com/nodewell-io/nodewell/services/nodesource"
 )
 
 // Options are the flags that controllers have in common.
 type Options struct {
 	LeaderElect bool
-	// Lease names the Lease, in the daemon's namespace. Empty is the daemon's name.
+	// Lease names the Lease, in the daemon's namespace. Empty is <name>.nodewell.io.
 	Lease        string
-	NodeMetadata client.Options
+	NodeMetadata nodesource.Flags
 	// WebhookCertDir holds tls.crt and tls.key. Empty serves no webhooks.
 	WebhookCertDir string
 	WebhookAddress string
@@ -29,11 +29,8 @@ type Options struct {
 // AddFlags binds the flags of every controller.
 func (o *Options) AddFlags(f *pflag.FlagSet) {
 	f.BoolVar(&o.LeaderElect, "leader-elect", true, "Act only while holding a Lease, so that several replicas can run.")
-	f.StringVar(&o.Lease, "leader-election-id", "", "Name of that Lease. Without one: the program's name.")
-	f.StringVar(&o.NodeMetadata.Address, "nodemetadata-address", "", "host:port of NodeMetadata, or several separated by commas. Required.")
-	f.StringVar(&o.NodeMetadata.CAFile, "nodemetadata-ca-file", "", "PEM certificates that verify NodeMetadata. Without them: the system's.")
-	f.StringVar(&o.NodeMetadata.TokenFile, "nodemetadata-token-file", "", "ServiceAccount token for the audience "+client.Audience+".")
-	f.StringVar(&o.NodeMetadata.ServerName, "nodemetadata-server-name", "", "Name to expect in NodeMetadata's certificate. Without one: its address's host.")
+	f.StringVar(&o.Lease, "leader-election-id", "", "Name of that Lease. Without one: <program>.nodewell.io.")
+	o.NodeMetadata.Add(f)
 }
 
 // AddWebhookFlags binds the flags of a controller that serves webhooks.

@@ -1,0 +1,176 @@
+package build
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// startParams are the flags of `ray start`, without their dashes. Values are
+// shell, as users rely on $VAR expanding.
+type startParams map[string]string
+
+func (b Builder) startParams(n *node) startParams {
+	p := startParams(merged(n.params))
+	p["block"] = "true"
+	p.setDefault("metrics-export-port", "8080")
+	p.setDefault("dashboard-agent-listen-port", "52365")
+	if n.isHead() {
+		p.setDefault("dashboard-host", "0.0.0.0")
+	} else {
+		p.setDefault("address", b.gcsAddress())
+	}
+	if n.isHead() && ray.Autoscaling(b.cluster) {
+		p["no-monitor"] = "true" // The sidecar replaces it.
+	}
+	p.addLabels(n.labels)
+	p.addGroupResources(n.resources)
+	p.addContainerResources(&n.template.Spec.Containers[0])
+	return p
+}
+
+func (p startParams) setDefault(key, value string) {
+	if _, set := p[key]; !set {
+		p[key] = value
+	}
+}
+
+func (p startParams) setDefaultCount(key string, q resource.Quantity) {
+	p.setDefault(key, strconv.FormatInt(q.Value(), 10))
+}
+
+func (p startParams) addLabels(labels map[string]string) {
+	var pairs []string
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		pairs = append(pairs, key+"="+labels[key])
+	}
+	if len(pairs) > 0 {
+		p["labels"] = strings.Join(pairs, ",")
+	}
+}
+
+func (p startParams) addGroupResources(resources map[string]string) {
+	custom := map[string]float64{}
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		q, _ := resource.ParseQuantity(resources[name]) // Validation has parsed it.
+		switch {
+		case strings.EqualFold(name, "cpu"):
+			p.setDefaultCount("num-cpus", q)
+		case strings.EqualFold(name, "memory"):
+			p.setDefaultCount("memory", q)
+		case ray.IsGPU(name):
+			p.setDefaultCount("num-gpus", q)
+		default:
+			custom[name] = q.AsApproximateFloat64()
+		}
+	}
+	if len(custom) > 0 {
+		p.setCustomResources(custom)
+	}
+}
+
+// accelerators maps Kubernetes resources to the custom resources of Ray.
+var accelerators = map[corev1.ResourceName]string{"aws.amazon.com/neuroncore": "neuron_cores", ray.ResourceTPU: "TPU"}
+
+func (p startParams) addContainerResources(container *corev1.Container) {
+	if cpu := limitOrRequest(container, corev1.ResourceCPU); !cpu.IsZero() {
+		p.setDefaultCount("num-cpus", cpu)
+	}
+	limits := container.Resources.Limits
+	if memory := limits[corev1.ResourceMemory]; !memory.IsZero() {
+		p.setDefaultCount("memory", memory)
+	}
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		switch q := limits[name]; {
+		case q.IsZero():
+		case ray.IsGPU(string(name)):
+			p.setDefaultCount("num-gpus", q)
+		case accelerators[name] != "":
+			p.addAccelerator(accelerators[name], q)
+		}
+	}
+}
+
+// addAccelerator leaves --resources alone if it has an accelerator already, or
+// is something that only the shell can read.
+func (p startParams) addAccelerator(name string, q resource.Quantity) {
+	custom, ok := parseCustomResources(p["resources"])
+	if !ok {
+		return
+	}
+	for _, known := range accelerators {
+		if _, listed := custom[known]; listed {
+			return
+		}
+	}
+	custom[name] = q.AsApproximateFloat64()
+	p.setCustomResources(custom)
+}
+
+// parseCustomResources reads a JSON object inside either kind of shell quotes.
+func parseCustomResources(word string) (map[string]float64, bool) {
+	custom := map[string]float64{}
+	if word == "" {
+		return custom, true
+	}
+	text, err := strconv.Unquote(word)
+	if err != nil {
+		text = strings.Trim(word, "'")
+	}
+	err = json.Unmarshal([]byte(text), &custom)
+	return custom, err == nil && custom != nil
+}
+
+func (p startParams) setCustomResources(custom map[string]float64) {
+	encoded, _ := json.Marshal(custom) //nolint:errchkjson // Validation keeps quantities finite.
+	p["resources"] = shellQuote(string(encoded))
+}
+
+func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// takesBoolean holds the flags that Ray wants as --flag=true or --flag=false.
+var takesBoolean = map[string]bool{"log-color": true, "include-dashboard": true, "include-log-monitor": true}
+
+func (p startParams) command(head bool) string {
+	words := []string{"ray start"}
+	if head {
+		words = append(words, "--head")
+	}
+	for _, key := range slices.Sorted(maps.Keys(p)) {
+		switch value := p[key]; {
+		case !takesBoolean[key] && ray.IsTrue(value):
+			words = append(words, "--"+key)
+		case takesBoolean[key] || !strings.EqualFold(value, "false"):
+			words = append(words, "--"+key+"="+value)
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+const (
+	raiseFileLimit = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}; "
+	labelsFile     = "/tmp/ray-labels.yaml"
+
+	// A worker that joined without its labels would take the wrong tasks for life.
+	writeLabels = `if [ -z "$` + ray.EnvNodeLabels + `" ]; then ` +
+		`echo "This pod has not received the labels of its Node; see the events of its RayCluster." >&2; exit 1; fi; ` +
+		`printf '%s\n' "$` + ray.EnvNodeLabels + `" > ` + labelsFile + ` && `
+)
+
+// script is what the Ray container's shell runs.
+func script(container *corev1.Container, start string, receivesLabels bool) string {
+	if receivesLabels {
+		start = writeLabels + start + " --labels-file=" + labelsFile
+	}
+	if user := strings.TrimSpace(ray.UserCommand(container)); user != "" {
+		return user + " && " + raiseFileLimit + start
+	}
+	return raiseFileLimit + start
+}

@@ -1,0 +1,225 @@
+package build
+
+import (
+	"slices"
+	"strconv"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// node is what the head and a worker group have in common.
+type node struct {
+	nodeType  rayv1.RayNodeType
+	group     string
+	template  *corev1.PodTemplateSpec
+	params    map[string]string
+	resources map[string]string
+	labels    map[string]string
+	sidecars  []corev1.Container
+	// receivesLabels is set for a group with labelRefs.
+	receivesLabels bool
+}
+
+func (n *node) isHead() bool { return n.nodeType == rayv1.HeadNode }
+
+func (b Builder) head() *node {
+	g := &b.cluster.Spec.HeadGroupSpec
+	return &node{
+		nodeType: rayv1.HeadNode, group: ray.HeadGroup, template: &g.Template,
+		params: g.RayStartParams, resources: g.Resources, labels: g.Labels,
+		sidecars: b.options.Defaults.HeadSidecars,
+	}
+}
+
+// HeadPod returns a new head.
+func (b Builder) HeadPod() *corev1.Pod {
+	n := b.head()
+	pod := b.basePod(n)
+	pod.Name = ray.HeadPrefix(b.cluster.Name)
+	if !b.options.DeterministicHeadName {
+		pod.GenerateName = pod.Name + "-"
+		pod.Name = ray.WithSuffix(pod.GenerateName)
+	}
+	pod.Annotations[ray.AnnotationFingerprint] = ray.Fingerprint(b.cluster)
+	pod.Annotations[ray.AnnotationOperatorVersion] = ray.OperatorVersion
+
+	params := b.startParams(n)
+	b.addHeadStorage(pod, params)
+	if ray.Autoscaling(b.cluster) {
+		b.addAutoscaler(&pod.Spec)
+	}
+	b.finishPod(pod, n, params)
+	return pod
+}
+
+// WorkerTemplate returns what every pod of a group shares. [Worker] makes a pod of it.
+func (b Builder) WorkerTemplate(g *rayv1.WorkerGroupSpec) *corev1.Pod {
+	n := &node{
+		nodeType: rayv1.WorkerNode, group: g.GroupName, template: &g.Template,
+		params: g.RayStartParams, resources: g.Resources, labels: g.Labels,
+		sidecars: b.options.Defaults.WorkerSidecars, receivesLabels: len(g.LabelRefs) > 0,
+	}
+	pod := b.basePod(n)
+	pod.GenerateName = ray.WorkerPrefix(b.cluster.Name, g.GroupName)
+	if b.options.InjectInitContainer {
+		b.addWaitForGCS(&pod.Spec)
+	}
+	if ray.Backend(b.cluster) != "" {
+		// Outlast a restart of the head instead of exiting after Ray's one minute.
+		defaultEnv(&pod.Spec.Containers[0], value("RAY_gcs_rpc_server_reconnect_timeout_s", "600"))
+	}
+	b.finishPod(pod, n, b.startParams(n))
+	return pod
+}
+
+// Worker returns a new worker in the given place of its group.
+func Worker(template *corev1.Pod, slot ray.Slot) *corev1.Pod {
+	pod := template.DeepCopy()
+	pod.Name = ray.WithSuffix(pod.GenerateName)
+	if slot.Index != ray.NoIndex {
+		pod.Labels[ray.LabelReplicaIndex] = strconv.Itoa(slot.Index)
+	}
+	if slot.Replica != "" {
+		pod.Labels[ray.LabelReplicaName] = slot.Replica
+		pod.Labels[ray.LabelHostIndex] = strconv.Itoa(slot.Host)
+	}
+	return pod
+}
+
+func (b Builder) basePod(n *node) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: b.childMeta(""), Spec: *n.template.Spec.DeepCopy()}
+	pod.Finalizers = slices.Clone(n.template.Finalizers)
+	pod.Labels = b.podLabels(n)
+	pod.Annotations = merged(b.options.Defaults.Annotations, n.template.Annotations)
+	if ray.IsTrue(b.cluster.Annotations[ray.AnnotationOverwriteCommand]) {
+		pod.Annotations[ray.AnnotationOverwriteCommand] = "true"
+	}
+	return pod
+}
+
+func (b Builder) podLabels(n *node) map[string]string {
+	labels := merged(b.options.Defaults.Labels, map[string]string{
+		ray.LabelIsRayNode:  "yes",
+		ray.LabelIdentifier: ray.Identifier(b.cluster.Name, n.nodeType),
+		ray.LabelAppName:    ray.AppName,
+		ray.LabelCreatedBy:  ray.CreatedBy,
+	}, n.template.Labels, n.labels)
+	labels[ray.LabelCluster] = b.cluster.Name
+	labels[ray.LabelNodeType] = string(n.nodeType)
+	labels[ray.LabelGroup] = n.group
+	if ray.Origin(b.cluster) == ray.KindService {
+		labels[ray.LabelServe] = strconv.FormatBool(!n.isHead())
+	}
+	return labels
+}
+
+func (b Builder) finishPod(pod *corev1.Pod, n *node, params startParams) {
+	spec := &pod.Spec
+	for i := range n.sidecars {
+		spec.Containers = append(spec.Containers, *n.sidecars[i].DeepCopy())
+	}
+	for i := range spec.InitContainers {
+		setEnv(&spec.InitContainers[i], b.headEnv()...)
+	}
+	if ray.ForbidsRestarts(b.cluster) {
+		spec.RestartPolicy = corev1.RestartPolicyNever
+	}
+
+	container := &spec.Containers[0]
+	start := params.command(n.isHead())
+	if !ray.KeepsCommand(b.cluster, n.template) {
+		container.Command, container.Args = b.options.shell(), []string{script(container, start, n.receivesLabels)}
+	}
+	b.addAuth(spec, container)
+	b.addRayEnv(container, n, start)
+	addMetricsPort(container)
+	if _, custom := params["plasma-directory"]; !custom {
+		addSharedMemory(spec, container)
+	}
+	if b.options.InjectProbes {
+		b.addProbes(container, n, params)
+	}
+}
+
+func (b Builder) headEnv() []corev1.EnvVar {
+	return []corev1.EnvVar{value("FQ_RAY_IP", b.headHost()), value("RAY_IP", b.headService)}
+}
+
+func clusterEnv() []corev1.EnvVar {
+	return []corev1.EnvVar{labelRef("RAY_CLUSTER_NAME", ray.LabelCluster), fieldRef("RAY_CLUSTER_NAMESPACE", "metadata.namespace")}
+}
+
+func (b Builder) addRayEnv(container *corev1.Container, n *node, start string) {
+	defaultEnv(container, b.options.Defaults.Env...)
+	address := b.gcsAddress()
+	if n.isHead() {
+		address = "127.0.0.1:" + b.gcsPort()
+		setEnv(container, value("RAY_USAGE_STATS_EXTRA_TAGS", "kuberay_version="+ray.OperatorVersion+";kuberay_crd="+ray.Origin(b.cluster)))
+	} else {
+		setEnv(container, b.headEnv()...)
+	}
+	setEnv(container, clusterEnv()...)
+	setEnv(container,
+		fieldRef("RAY_CLOUD_INSTANCE_ID", "metadata.name"),
+		labelRef("RAY_NODE_TYPE_NAME", ray.LabelGroup),
+		value("KUBERAY_GEN_RAY_START_CMD", start))
+	if n.receivesLabels {
+		setEnv(container, fieldRef(ray.EnvNodeLabels, "metadata.annotations['"+ray.AnnotationNodeLabels+"']"))
+	}
+	defaultEnv(container,
+		value("RAY_PORT", b.gcsPort()),
+		value("RAY_ADDRESS", address),
+		value("RAY_USAGE_STATS_KUBERAY_IN_USE", "1"),
+		value("RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1"),
+		value(envAuthMode, string(rayv1.AuthModeDisabled))) // From 2.61 Ray's own default is a token.
+	if ray.Origin(b.cluster) == ray.KindService {
+		defaultEnv(container,
+			value("RAY_timeout_ms_task_wait_for_death_info", "0"),
+			value("RAY_gcs_server_request_timeout_seconds", "5"),
+			value("RAY_SERVE_KV_TIMEOUT_S", "5"))
+	}
+}
+
+func addMetricsPort(container *corev1.Container) {
+	if namedPort(container, portMetrics) == 0 {
+		container.Ports = append(container.Ports, corev1.ContainerPort{Name: portMetrics, ContainerPort: defaultPorts[portMetrics]})
+	}
+}
+
+// addSharedMemory gives Ray's object store more than the runtime's 64 MiB.
+func addSharedMemory(pod *corev1.PodSpec, container *corev1.Container) {
+	memory := &corev1.EmptyDirVolumeSource{Medium: corev1.StorageMediumMemory}
+	if size := limitOrRequest(container, corev1.ResourceMemory); !size.IsZero() {
+		memory.SizeLimit = &size
+	}
+	mount(pod, container, corev1.VolumeMount{Name: "shared-mem", MountPath: "/dev/shm"}, corev1.VolumeSource{EmptyDir: memory})
+}
+
+// waitForGCS hides errors for two minutes, as the head is normally still starting.
+const waitForGCS = `echo "Waiting for the Ray head at $address."
+until errors=$(ray health-check --address "$address" 2>&1); do
+  if ((SECONDS >= 120)); then echo "No answer after $SECONDS seconds: $errors" >&2; fi
+  sleep 5
+done
+echo "The Ray head is up."`
+
+func (b Builder) addWaitForGCS(pod *corev1.PodSpec) {
+	from := pod.Containers[0].DeepCopy()
+	wait := corev1.Container{
+		Name:            "wait-gcs-ready",
+		Image:           from.Image,
+		ImagePullPolicy: from.ImagePullPolicy,
+		Command:         b.options.shell(),
+		Args:            []string{"address=" + b.gcsAddress() + "\n" + waitForGCS},
+		Env:             from.Env,
+		EnvFrom:         from.EnvFrom,
+		VolumeMounts:    from.VolumeMounts,
+		SecurityContext: from.SecurityContext,
+		Resources:       guaranteed(b.options.InitCPU.Quantity.DeepCopy(), b.options.InitMemory.Quantity.DeepCopy()),
+	}
+	b.addAuth(pod, &wait)
+	pod.InitContainers = append(pod.InitContainers, wait)
+}

@@ -1,0 +1,61 @@
+package build
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// unifiedHealth is the first Ray whose agent answers for the whole node.
+var unifiedHealth = version.MajorMinor(2, 53)
+
+func (b Builder) addProbes(container *corev1.Container, n *node, params startParams) {
+	agent := params.port("dashboard-agent-listen-port", 52365)
+	check := wget(agent, "api/local_raylet_healthz", 2)
+	timeout := int32(2)
+	if n.isHead() {
+		check += " && " + wget(params.port("dashboard-port", defaultPorts[portDashboard]), "api/gcs_healthz", 10)
+		timeout = 5
+	}
+	handler := execHandler(check)
+	if ray.VersionAtLeast(b.cluster, unifiedHealth) {
+		handler = corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/api/healthz", Port: intstr.FromInt32(agent)}}
+	}
+
+	liveness := &corev1.Probe{
+		ProbeHandler: handler, InitialDelaySeconds: 30, TimeoutSeconds: timeout, PeriodSeconds: 5,
+		SuccessThreshold: 1, FailureThreshold: 120,
+	}
+	readiness := liveness.DeepCopy()
+	readiness.InitialDelaySeconds, readiness.FailureThreshold = 10, 10
+	if !n.isHead() && ray.Origin(b.cluster) == ray.KindService {
+		// Readiness routes requests here, so it follows the Serve proxy closely.
+		serve := cmp.Or(namedPort(container, portServe), defaultPorts[portServe])
+		readiness.ProbeHandler = execHandler(check + " && " + wget(serve, "-/healthz", 10))
+		readiness.FailureThreshold = 1
+	}
+	container.LivenessProbe = cmp.Or(container.LivenessProbe, liveness)
+	container.ReadinessProbe = cmp.Or(container.ReadinessProbe, readiness)
+}
+
+func (p startParams) port(key string, fallback int32) int32 {
+	port, err := strconv.ParseUint(p[key], 10, 16)
+	if err != nil {
+		return fallback
+	}
+	return int32(port)
+}
+
+func wget(port int32, path string, seconds int) string {
+	return fmt.Sprintf("wget --tries 1 -T %d -q -O- http://localhost:%d/%s | grep success", seconds, port, path)
+}
+
+func execHandler(script string) corev1.ProbeHandler {
+	return corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"bash", "-c", script}}}
+}

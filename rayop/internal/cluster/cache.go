@@ -1,0 +1,83 @@
+package cluster
+
+import (
+	"maps"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/selection"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// indexCluster indexes children by their cluster's label.
+const indexCluster = "cluster"
+
+// metadataKinds are the children of which only metadata is watched.
+var metadataKinds = []schema.GroupVersionKind{
+	corev1.SchemeGroupVersion.WithKind(kindAccount),
+	corev1.SchemeGroupVersion.WithKind(kindClaim),
+	rbacv1.SchemeGroupVersion.WithKind("Role"),
+	rbacv1.SchemeGroupVersion.WithKind("RoleBinding"),
+	networkingv1.SchemeGroupVersion.WithKind(kindIngress),
+	networkingv1.SchemeGroupVersion.WithKind(kindPolicy),
+}
+
+// CacheOptions caches RayClusters and the objects that carry a cluster's label,
+// each cut down to what is read. Reads share memory with the cache. Pods are held
+// as [pods.Pod], so they can be read only through a [pods.Store].
+func CacheOptions() cache.Options {
+	labelled, _ := labels.NewRequirement(ray.LabelCluster, selection.Exists, nil) // The key is a valid constant.
+	return cache.Options{
+		DefaultLabelSelector:         labels.NewSelector().Add(*labelled),
+		DefaultTransform:             strip,
+		DefaultUnsafeDisableDeepCopy: new(true),
+		ByObject:                     map[client.Object]cache.ByObject{&rayv1.RayCluster{}: {Label: labels.Everything()}},
+	}
+}
+
+func strip(object any) (any, error) {
+	switch o := object.(type) {
+	case *rayv1.RayCluster:
+		o.ManagedFields = nil
+		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+	case *corev1.Service:
+		o.ObjectMeta, o.Status = childMeta(&o.ObjectMeta), corev1.ServiceStatus{}
+		o.Spec = corev1.ServiceSpec{Type: o.Spec.Type, ClusterIP: o.Spec.ClusterIP, Ports: barePorts(o.Spec.Ports)}
+	case *batchv1.Job:
+		o.ObjectMeta, o.Spec = childMeta(&o.ObjectMeta), batchv1.JobSpec{}
+	case *metav1.PartialObjectMetadata:
+		o.ObjectMeta = childMeta(&o.ObjectMeta)
+	default:
+		return pods.Transform(object)
+	}
+	return object, nil
+}
+
+func childMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
+	maps.DeleteFunc(m.Labels, func(key, _ string) bool {
+		return key != ray.LabelCluster && key != ray.LabelNodeType && key != ray.LabelGroup
+	})
+	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return key != annotationDigest })
+	return metav1.ObjectMeta{
+		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, DeletionTimestamp: m.DeletionTimestamp,
+		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.OwnerReferences,
+	}
+}
+
+func barePorts(ports []corev1.ServicePort) []corev1.ServicePort {
+	bare := make([]corev1.ServicePort, len(ports))
+	for i, port := range ports {
+		bare[i] = corev1.ServicePort{Name: port.Name, TargetPort: port.TargetPort, NodePort: port.NodePort}
+	}
+	return bare
+}

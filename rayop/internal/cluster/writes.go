@@ -1,0 +1,129 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/plan"
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/status"
+	"github.com/nodewell-io/nodewell/services/apierror"
+)
+
+// parallelism is the number of requests in flight for one cluster.
+const parallelism = 16
+
+// inParallel calls do for every item, and returns its errors by position.
+func inParallel[T any](items []T, do func(T) error) []error {
+	errs := make([]error, len(items))
+	if len(items) == 1 {
+		errs[0] = do(items[0]) // This goroutine's stack has grown to fit a request already.
+		return errs
+	}
+	var group errgroup.Group
+	group.SetLimit(parallelism)
+	for i, item := range items {
+		group.Go(func() error {
+			errs[i] = do(item)
+			return nil
+		})
+	}
+	_ = group.Wait()
+	return errs
+}
+
+// untilFailure is inParallel, but starts nothing after the first error.
+func untilFailure[T, R any](items []T, do func(T) (R, error)) (results []R, first error) {
+	var mu sync.Mutex
+	inParallel(items, func(item T) error {
+		mu.Lock()
+		failed := first != nil
+		mu.Unlock()
+		if failed {
+			return nil
+		}
+		result, err := do(item)
+		mu.Lock()
+		defer mu.Unlock()
+		if first = cmp.Or(first, err); err == nil {
+			results = append(results, result)
+		}
+		return err
+	})
+	return results, first
+}
+
+func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
+	note := pods.Summarize(pod)
+	r.Store.Creating(note, time.Now())
+	err := r.client.Create(ctx, pod)
+	if apierror.Refused(err) {
+		r.Store.Refused(note)
+	}
+	return err
+}
+
+func (r *Reconciler) deletePod(ctx context.Context, pod *pods.Pod) error {
+	r.Store.Deleting(pod, time.Now())
+	err := r.client.Delete(ctx, pod.Reference(), client.Preconditions{UID: &pod.UID})
+	if apierror.Superseded(err) {
+		return nil
+	}
+	if apierror.Refused(err) {
+		r.Store.Refused(pod)
+	}
+	return err
+}
+
+// annotate merges annotations into a pod's; nil removes one.
+func (r *Reconciler) annotate(ctx context.Context, pod *pods.Pod, annotations map[string]any) error {
+	patched := pod.Reference()
+	err := r.client.Patch(ctx, patched, metadataPatch(map[string]any{"uid": pod.UID, "annotations": annotations}))
+	if err == nil {
+		r.Store.Patched(pods.Summarize(patched))
+	} else if !apierror.Superseded(err) {
+		return fmt.Errorf("annotating pod %s: %w", pod.Name, err)
+	}
+	return nil
+}
+
+// deletePods records one event for each cause. failure is the reason of the
+// ReplicaFailure condition if a pod cannot be deleted.
+func (p *pass) deletePods(ctx context.Context, deletions []plan.Deletion, failure string) error {
+	// The event that shows an unseen pod, and so its UID, starts another pass.
+	deletions = slices.DeleteFunc(slices.Clone(deletions), func(d plan.Deletion) bool { return d.Pod.Unseen })
+	type cause struct{ kind, why string }
+	var deleted map[cause][]string
+	var first error
+	for i, err := range inParallel(deletions, func(d plan.Deletion) error { return p.deletePod(ctx, d.Pod) }) {
+		pod := deletions[i].Pod
+		if c := (cause{podKind(pod), deletions[i].Why}); err == nil {
+			put(&deleted, c, append(deleted[c], pod.Name))
+		} else if first == nil {
+			first = fmt.Errorf("deleting pod %s: %w", pod.Name, err)
+			p.problems = append(p.problems, status.Problem{
+				Condition: rayv1.RayClusterReplicaFailure, Reason: failure, EventReason: "FailedToDelete" + c.kind, Message: first.Error(),
+			})
+		}
+	}
+	for c, names := range deleted {
+		p.event(corev1.EventTypeNormal, "Deleted"+c.kind, "Deleted "+summary(names, ", ")+" because "+c.why)
+	}
+	return first
+}
+
+func podKind(pod *pods.Pod) string {
+	if pod.Type == rayv1.HeadNode {
+		return "HeadPod"
+	}
+	return "WorkerPod"
+}

@@ -1,0 +1,46 @@
+// Package hooks holds rayop's admission webhooks. Every replica serves them.
+package hooks
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/rival"
+	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+	"github.com/nodewell-io/nodewell/services/operator"
+)
+
+// Hooks are the webhooks and what they share with the controller.
+type Hooks struct {
+	Rules    *validate.Rules
+	Store    *pods.Store
+	Resolver *nodelabels.Resolver
+	Rivals   *rival.Detector
+}
+
+// Register adds the webhooks to an operator that serves some.
+func (h Hooks) Register(ctx context.Context, op *operator.Operator) error {
+	mgr := op.Manager
+	if err := mgr.GetFieldIndexer().IndexField(ctx, &rayv1.RayCluster{}, indexWorkerPrefix, workerPrefixes); err != nil {
+		return fmt.Errorf("indexing RayClusters: %w", err)
+	}
+	ours := func(namespace string) bool { return op.Watches(namespace) && h.Rivals.Manager(namespace) == "" }
+	bindings := &binder{
+		ours: ours, cache: mgr.GetCache(), api: mgr.GetAPIReader(), store: h.Store, resolver: h.Resolver, events: op.Events,
+		results: promauto.With(op.Metrics).NewCounterVec(prometheus.CounterOpts{
+			Name: "rayop_label_deliveries_total",
+			Help: "Bindings of workers that asked for Node labels, by result: delivered or failed.",
+		}, []string{"result"}),
+	}
+	op.Webhooks.Register("/mutate-v1-pod-binding", &admission.Webhook{Handler: bindings})
+	op.Webhooks.Register("/mutate-ray-io-v1-raycluster", &admission.Webhook{Handler: admission.HandlerFunc(restoreDropped)})
+	op.Webhooks.Register("/validate-ray-io-v1-raycluster", admission.WithValidator[*rayv1.RayCluster](mgr.GetScheme(), validator{ours, h.Rules}))
+	return nil
+}

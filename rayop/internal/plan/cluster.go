@@ -1,0 +1,110 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// Cluster is a RayCluster with the pods that belong to it.
+type Cluster struct {
+	*rayv1.RayCluster
+	Heads, Workers []*pods.Pod
+	// Groups holds the workers by the name of their group.
+	Groups map[string][]*pods.Pod
+}
+
+// NewCluster picks c's own out of the pods that carry its label.
+func NewCluster(c *rayv1.RayCluster, labelled []*pods.Pod) Cluster {
+	cluster := Cluster{RayCluster: c, Workers: make([]*pods.Pod, 0, len(labelled)), Groups: map[string][]*pods.Pod{}}
+	for _, pod := range labelled {
+		switch {
+		case !pod.BelongsTo(c):
+		case pod.Type == rayv1.HeadNode:
+			cluster.Heads = append(cluster.Heads, pod)
+		default:
+			cluster.Workers = append(cluster.Workers, pod)
+			cluster.Groups[pod.Group] = append(cluster.Groups[pod.Group], pod)
+		}
+	}
+	return cluster
+}
+
+// Pods returns the heads and the workers.
+func (c Cluster) Pods() []*pods.Pod { return slices.Concat(c.Heads, c.Workers) }
+
+// Empty reports whether no pod is left, terminating or not.
+func (c Cluster) Empty() bool { return len(c.Heads)+len(c.Workers) == 0 }
+
+// Is reports whether a condition of the cluster is True.
+func (c Cluster) Is(condition rayv1.RayClusterConditionType) bool {
+	return meta.IsStatusConditionTrue(c.Status.Conditions, string(condition))
+}
+
+// Head returns the head, or nil. Of several it prefers one that is not leaving.
+func (c Cluster) Head() *pods.Pod {
+	if len(c.Heads) == 0 {
+		return nil
+	}
+	return c.Heads[max(slices.IndexFunc(c.Heads, func(p *pods.Pod) bool { return !p.Terminating }), 0)]
+}
+
+// Abandoned reports whether the cluster has lost a head that may not be replaced,
+// so that new workers would have nothing to join.
+func (c Cluster) Abandoned() bool {
+	head := c.Head()
+	lost := head == nil || head.Terminating || head.Finished != ""
+	return lost && c.Is(rayv1.RayClusterProvisioned) && ray.IsTrue(c.Annotations[ray.AnnotationNoHeadRestart])
+}
+
+// Inherited reports whether the head was stamped by another operator, whose
+// fingerprint says nothing to rayop.
+func (c Cluster) Inherited() bool {
+	head := c.Head()
+	return head != nil && head.Head.OperatorVersion != ray.OperatorVersion
+}
+
+// Outdated reports whether the Recreate strategy is to replace every pod.
+func (c Cluster) Outdated() bool {
+	if len(c.Heads) != 1 || !ray.Recreates(c.RayCluster) || c.Inherited() {
+		return false
+	}
+	stamp := c.Heads[0].Head.Fingerprint
+	return stamp != "" && stamp != ray.Fingerprint(c.RayCluster)
+}
+
+// Recreate deletes the head only after the workers, as its stale fingerprint is
+// all that tells a restarted rayop to go on.
+func (c Cluster) Recreate() []Deletion {
+	const why = "the spec changed and the upgrade strategy is Recreate"
+	if workers := DeleteAll(c.Workers, why); len(workers) > 0 {
+		return workers
+	}
+	return DeleteAll(c.Heads, why)
+}
+
+// Orphans returns the groups that still have pods but are not in the spec. Those
+// that were so when rayop took over are kept: KubeRay leaves such pods running, so
+// someone may rely on them.
+func (c Cluster) Orphans() (kept, removed []string) {
+	var stamped []string
+	if head := c.Head(); head != nil {
+		stamped = strings.Split(head.Head.Orphans, ",")
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
+		switch {
+		case ray.Group(c.RayCluster, name) != nil:
+		case c.Inherited() || slices.Contains(stamped, name):
+			kept = append(kept, name)
+		default:
+			removed = append(removed, name)
+		}
+	}
+	return kept, removed
+}

@@ -1,0 +1,294 @@
+// Package plan decides which pods to create and delete, from a spec, the pods
+// that exist and a clock.
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// maxCreates bounds one plan, so that a huge group costs bounded memory and an
+// edit of its spec takes effect part-way.
+const maxCreates = 500
+
+// Deletion is a pod to delete.
+type Deletion struct {
+	Pod *pods.Pod
+	// Why completes "Deleted the pod because".
+	Why string
+}
+
+// Group is the state of a worker group.
+type Group struct {
+	Spec *rayv1.WorkerGroupSpec
+	// Pods are sorted by name.
+	Pods []*pods.Pod
+	// KeepSurplus leaves the choice of workers to remove to Ray's autoscaler.
+	KeepSurplus bool
+	// SeenWhole is the last plan's Whole.
+	SeenWhole sets.Set[string]
+	Now       time.Time
+}
+
+// Workers is what to do to a worker group.
+type Workers struct {
+	Delete []Deletion
+	// Create holds batches. The pods of one may be created at once, but a batch
+	// starts only if all before it succeeded.
+	Create [][]ray.Slot
+	// Recheck is when the plan changes by time alone, or zero.
+	Recheck time.Time
+	// Whole names the multi-host replicas that have had all their hosts.
+	Whole sets.Set[string]
+}
+
+// planner is the working state of [Group.Plan].
+type planner struct {
+	Group
+	Workers
+	hosts int
+	named sets.Set[string]
+	// taken holds the replica indices in use.
+	taken sets.Set[int]
+	// leaving counts the replicas that are on their way out but still hold their place.
+	leaving int
+	budget  int
+}
+
+// Plan brings a group to its wanted size.
+func (g Group) Plan() Workers {
+	p := &planner{
+		Group: g, hosts: ray.Hosts(g.Spec), budget: maxCreates,
+		named: sets.New(g.Spec.ScaleStrategy.WorkersToDelete...), taken: make(sets.Set[int], len(g.Pods)),
+	}
+	wanted := ray.WantedReplicas(g.Spec)
+	live := slices.DeleteFunc(p.replicas(), p.retire)
+	live = p.trim(live, wanted)
+	for _, r := range live {
+		p.complete(r)
+	}
+	p.grow(wanted - len(live) - p.leaving)
+	return p.Workers
+}
+
+// replica is the unit in which workers are counted, created and deleted.
+type replica []*pods.Pod
+
+func (r replica) slot() ray.Slot { return r[0].Slot }
+
+func (r replica) any(is func(*pods.Pod) bool) bool { return slices.ContainsFunc(r, is) }
+
+func (p *planner) replicas() []replica {
+	all := make([]replica, 0, len(p.Pods))
+	byName := map[string]int{}
+	var unlabelled replica
+	for i, pod := range p.Pods {
+		name := pod.Slot.Replica
+		switch at, known := byName[name]; {
+		case p.hosts == 1:
+			all = append(all, p.Pods[i:i+1])
+		case name == "":
+			// Nothing says which of these belong together, so each fails alone.
+			if why := p.fault(pod); why != "" {
+				p.delete(replica{pod}, why)
+			} else {
+				unlabelled = append(unlabelled, pod)
+			}
+		case known:
+			all[at] = append(all[at], pod)
+		default:
+			byName[name] = len(all)
+			all = append(all, replica{pod})
+		}
+	}
+	return slices.AppendSeq(all, slices.Chunk(unlabelled, p.hosts))
+}
+
+func (p *planner) isNamed(pod *pods.Pod) bool { return p.named.Has(pod.Name) }
+
+// fault says why a pod must go or is going, or is empty.
+func (p *planner) fault(pod *pods.Pod) string {
+	switch {
+	case p.isNamed(pod):
+		return "of workersToDelete"
+	case pod.Finished != "":
+		return pod.Finished
+	case pod.Terminating:
+		return "a host of the replica was deleted"
+	default:
+		return ""
+	}
+}
+
+// broken says why a replica must go, or is empty.
+func (p *planner) broken(r replica) string {
+	for _, pod := range r {
+		if why := p.fault(pod); why != "" {
+			return why
+		}
+	}
+	name := r.slot().Replica
+	if p.hosts == 1 || name == "" {
+		return ""
+	}
+	// The last host is created last, so a replica that has it was once whole.
+	hasLast := r.any(func(pod *pods.Pod) bool { return pod.Slot.Host == p.hosts-1 })
+	switch {
+	case len(r) > p.hosts || r.any(func(pod *pods.Pod) bool { return pod.Slot.Host >= p.hosts }):
+		return "the replica has more hosts than numOfHosts"
+	case len(r) < p.hosts && (hasLast || p.SeenWhole.Has(name)):
+		return "the replica has lost a host"
+	default:
+		return ""
+	}
+}
+
+// retire deletes what is left of a broken replica, and reports whether r is one.
+func (p *planner) retire(r replica) bool {
+	p.remember(r)
+	why := p.broken(r)
+	if why == "" || r.any(p.inGrace) {
+		p.taken.Insert(r.slot().Index)
+	}
+	if why == "" {
+		return false
+	}
+	p.delete(r, why)
+	if r.any(p.inGrace) && !r.any(p.isNamed) {
+		p.leaving++
+	}
+	return true
+}
+
+func (p *planner) remember(r replica) {
+	name := r.slot().Replica
+	whole := len(r) == p.hosts && !r.any(func(pod *pods.Pod) bool { return pod.Unseen })
+	if name == "" || !whole && !p.SeenWhole.Has(name) {
+		return
+	}
+	if p.Whole == nil {
+		p.Whole = sets.New[string]()
+	}
+	p.Whole.Insert(name)
+}
+
+// inGrace reports whether a pod may still be running. One on a dead Node stays
+// Terminating for ever, and must not hold its place for that long.
+func (p *planner) inGrace(pod *pods.Pod) bool {
+	if pod.GraceEnds.IsZero() {
+		return true
+	}
+	if !pod.GraceEnds.After(p.Now) {
+		return false
+	}
+	if p.Recheck.IsZero() || pod.GraceEnds.Before(p.Recheck) {
+		p.Recheck = pod.GraceEnds
+	}
+	return true
+}
+
+func (p *planner) delete(r replica, why string) { p.Delete = append(p.Delete, DeleteAll(r, why)...) }
+
+// DeleteAll deletes the pods that are not on their way out already.
+func DeleteAll(all []*pods.Pod, why string) (deletions []Deletion) {
+	for _, pod := range all {
+		if !pod.Terminating {
+			deletions = append(deletions, Deletion{Pod: pod, Why: why})
+		}
+	}
+	return deletions
+}
+
+// trim deletes surplus replicas, those that do the least work first.
+func (p *planner) trim(live []replica, wanted int) []replica {
+	suspended := ray.GroupSuspended(p.Spec)
+	if len(live) <= wanted || p.KeepSurplus && !suspended {
+		return live
+	}
+	why := "the group has more replicas than it wants"
+	if suspended {
+		why = "the group is suspended"
+	}
+	slices.SortStableFunc(live, func(a, b replica) int {
+		return cmp.Or(cmp.Compare(p.idleness(a), p.idleness(b)), cmp.Compare(a.slot().Index, b.slot().Index))
+	})
+	for _, r := range live[wanted:] {
+		p.delete(r, why)
+	}
+	return live[:wanted]
+}
+
+func (p *planner) idleness(r replica) int {
+	switch {
+	case len(r) < p.hosts || r.any(func(pod *pods.Pod) bool { return pod.Node == "" }):
+		return 2
+	case r.any(func(pod *pods.Pod) bool { return !pod.Ready }):
+		return 1
+	default:
+		return 0
+	}
+}
+
+// complete creates the hosts that a replica never got.
+func (p *planner) complete(r replica) {
+	switch {
+	case len(r) == p.hosts:
+	case r.slot().Replica == "":
+		missing := min(p.hosts-len(r), p.budget)
+		p.create(slices.Repeat([]ray.Slot{{Index: ray.NoIndex}}, missing))
+	default:
+		p.createHosts(r.slot(), r)
+	}
+}
+
+// createHosts finishes one replica before the next begins, so that a tight quota
+// buys whole replicas and at most one partial.
+func (p *planner) createHosts(slot ray.Slot, existing replica) {
+	present := sets.New[int]()
+	for _, pod := range existing {
+		present.Insert(pod.Slot.Host)
+	}
+	var others []ray.Slot
+	for slot.Host = 0; slot.Host < p.hosts-1 && len(others) < p.budget; slot.Host++ {
+		if !present.Has(slot.Host) {
+			others = append(others, slot)
+		}
+	}
+	if p.create(others); p.budget > 0 {
+		p.create([]ray.Slot{slot})
+	}
+}
+
+func (p *planner) grow(replicas int) {
+	var singles []ray.Slot
+	for index := 0; replicas > 0 && len(singles) < p.budget; index++ {
+		if p.taken.Has(index) {
+			continue
+		}
+		replicas--
+		if p.hosts == 1 {
+			singles = append(singles, ray.Slot{Index: index})
+		} else {
+			p.createHosts(ray.Slot{Index: index, Replica: ray.NewReplicaName(p.Spec.GroupName)}, nil)
+		}
+	}
+	if len(singles) > 0 {
+		// One goes first, so that a template or a quota that refuses all costs one request.
+		p.create(singles[:1])
+		p.create(singles[1:])
+	}
+}
+
+func (p *planner) create(batch []ray.Slot) {
+	if len(batch) > 0 {
+		p.Create = append(p.Create, batch)
+		p.budget -= len(batch)
+	}
+}

@@ -1,0 +1,153 @@
+// Package preflight lists what stands between a cluster and rayop. It only reads.
+package preflight
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/operator"
+)
+
+// Report is the outcome of a check.
+type Report struct {
+	// Checked counts the Ray objects read.
+	Checked int
+	// Refused holds what rayop would not run.
+	Refused []Refusal
+	// Notes hold what to know or do besides.
+	Notes []string
+}
+
+// Refusal is one object and all that is wrong with it.
+type Refusal struct {
+	Kind    string
+	Object  client.ObjectKey
+	Reasons []string
+}
+
+type checker struct {
+	Report
+	api   client.Client
+	rules *validate.Rules
+}
+
+// Check reads the Ray objects of the namespaces, or of all if there are none.
+func Check(ctx context.Context, config *rest.Config, api client.Client, rules *validate.Rules, namespaces []string) (Report, error) {
+	c := &checker{api: api, rules: rules}
+	if err := rules.DetectOpenShift(api.RESTMapper()); err != nil {
+		return Report{}, err
+	}
+	if err := c.optional("the CRD", c.crd(ctx, config)); err != nil {
+		return Report{}, err
+	}
+	if len(namespaces) == 0 {
+		namespaces = []string{metav1.NamespaceAll}
+	}
+	for _, namespace := range namespaces {
+		if err := errors.Join(c.clusters(ctx, namespace), c.otherKinds(ctx, namespace)); err != nil {
+			return Report{}, err
+		}
+	}
+	err := c.optional("webhook configurations", c.webhooks(ctx))
+	return c.Report, err
+}
+
+// optional lets someone who can read only their own namespaces check those.
+func (c *checker) optional(what string, err error) error {
+	if apierrors.IsForbidden(err) {
+		c.Notes = append(c.Notes, "You may not read "+what+", so that check was skipped.")
+		return nil
+	}
+	return err
+}
+
+func (c *checker) crd(ctx context.Context, config *rest.Config) error {
+	missing, err := operator.MissingFields(ctx, config, ray.Clusters, &rayv1.RayCluster{})
+	if len(missing) > 0 {
+		c.Notes = append(c.Notes, "The installed RayCluster CRD lacks these fields; apply Nodewell's to use them: "+strings.Join(missing, ", "))
+	}
+	return err
+}
+
+func (c *checker) clusters(ctx context.Context, namespace string) error {
+	for token := ""; ; {
+		var page rayv1.RayClusterList
+		if err := c.api.List(ctx, &page, client.InNamespace(namespace), client.Limit(250), client.Continue(token)); err != nil {
+			return fmt.Errorf("listing RayClusters: %w", err)
+		}
+		for i := range page.Items {
+			c.cluster(&page.Items[i])
+		}
+		if token = page.Continue; token == "" {
+			return nil
+		}
+	}
+}
+
+func (c *checker) cluster(cluster *rayv1.RayCluster) {
+	c.Checked++
+	if ray.ManagedElsewhere(cluster) {
+		return
+	}
+	var reasons []string
+	for _, err := range c.rules.Cluster(cluster, nil) {
+		reasons = append(reasons, err.Error())
+	}
+	if len(reasons) > 0 {
+		c.Refused = append(c.Refused, Refusal{ray.KindCluster, client.ObjectKeyFromObject(cluster), reasons})
+	}
+}
+
+func (c *checker) otherKinds(ctx context.Context, namespace string) error {
+	for _, kind := range []string{ray.KindJob, ray.KindService, "RayCronJob"} {
+		list := &metav1.PartialObjectMetadataList{}
+		list.SetGroupVersionKind(rayv1.GroupVersion.WithKind(kind + "List"))
+		if err := c.api.List(ctx, list, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
+			return fmt.Errorf("listing %ss: %w", kind, err)
+		}
+		for i := range list.Items {
+			c.Checked++
+			c.Refused = append(c.Refused, Refusal{kind, client.ObjectKeyFromObject(&list.Items[i]), []string{"rayop does not run this kind"}})
+		}
+	}
+	return nil
+}
+
+// webhooks finds KubeRay's, which would refuse writes once nothing answers them.
+func (c *checker) webhooks(ctx context.Context) error {
+	var mutating admissionv1.MutatingWebhookConfigurationList
+	var validating admissionv1.ValidatingWebhookConfigurationList
+	if err := errors.Join(c.api.List(ctx, &mutating), c.api.List(ctx, &validating)); err != nil {
+		return err
+	}
+	const advice = " fails closed and calls KubeRay: delete it when you stop KubeRay."
+	for _, config := range mutating.Items {
+		if slices.ContainsFunc(config.Webhooks, func(w admissionv1.MutatingWebhook) bool { return needsKubeRay(w.ClientConfig, w.FailurePolicy) }) {
+			c.Notes = append(c.Notes, "MutatingWebhookConfiguration "+config.Name+advice)
+		}
+	}
+	for _, config := range validating.Items {
+		if slices.ContainsFunc(config.Webhooks, func(w admissionv1.ValidatingWebhook) bool { return needsKubeRay(w.ClientConfig, w.FailurePolicy) }) {
+			c.Notes = append(c.Notes, "ValidatingWebhookConfiguration "+config.Name+advice)
+		}
+	}
+	return nil
+}
+
+func needsKubeRay(target admissionv1.WebhookClientConfig, policy *admissionv1.FailurePolicyType) bool {
+	return target.Service != nil && strings.Contains(target.Service.Name, "kuberay") && ptr.Deref(policy, admissionv1.Fail) == admissionv1.Fail
+}

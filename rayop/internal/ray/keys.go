@@ -1,0 +1,80 @@
+// Package ray holds what Ray, Kueue, kubectl-ray and KubeRay agree on: labels,
+// annotations, object names and the meaning of a RayCluster's fields. Other
+// programs depend on these exact values.
+package ray
+
+import rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+
+// Labels of pods and other children.
+const (
+	LabelCluster      = "ray.io/cluster"
+	LabelNodeType     = "ray.io/node-type"
+	LabelGroup        = "ray.io/group"
+	LabelIsRayNode    = "ray.io/is-ray-node"
+	LabelIdentifier   = "ray.io/identifier"
+	LabelReplicaIndex = "ray.io/worker-group-replica-index"
+	LabelReplicaName  = "ray.io/worker-group-replica-name"
+	LabelHostIndex    = "ray.io/replica-host-index"
+	LabelHeadless     = "ray.io/headless-worker-svc"
+	LabelServe        = "ray.io/serve"
+	LabelOriginName   = "ray.io/originated-from-cr-name"
+	LabelOriginKind   = "ray.io/originated-from-crd"
+	LabelAppName      = "app.kubernetes.io/name"
+	LabelCreatedBy    = "app.kubernetes.io/created-by"
+)
+
+// Values of labels. The last two are in the selectors of live Services.
+const (
+	HeadGroup = "headgroup"
+	AppName   = "kuberay"
+	CreatedBy = "kuberay-operator"
+)
+
+// Annotations of clusters and pods.
+const (
+	AnnotationNodeLabels       = "ray.io/node-labels"
+	AnnotationOverwriteCommand = "ray.io/overwrite-container-cmd"
+	AnnotationServeService     = "ray.io/enable-serve-service"
+	AnnotationNoHeadRestart    = "ray.io/disable-provisioned-head-restart"
+	AnnotationFaultTolerance   = "ray.io/ft-enabled"
+	AnnotationStorageNamespace = "ray.io/external-storage-namespace"
+	AnnotationDeletionTimeout  = "ray.io/gcs-ft-deletion-timeout"
+	AnnotationFingerprint      = "ray.io/upgrade-strategy-recreate-hash"
+	AnnotationOperatorVersion  = "ray.io/kuberay-version"
+	// AnnotationOrphans, on a head that rayop took over, lists the groups that
+	// had pods but were no longer in the spec.
+	AnnotationOrphans = "nodewell.io/orphaned-groups"
+)
+
+// Finalizers of a RayCluster.
+const (
+	FinalizerRedisCleanup = "ray.io/gcs-ft-redis-cleanup-finalizer"
+	FinalizerIdle         = "ray.io/idle-termination-cleanup-finalizer"
+)
+
+// Environment variables that both validation and pod building know.
+const (
+	EnvNodeLabels        = "RAY_NODE_LABELS_JSON"
+	EnvAutoscalerV2      = "RAY_enable_autoscaler_v2"
+	EnvAutoscalerCommand = "KUBERAY_GEN_AUTOSCALER_START_CMD"
+	EnvRedisAddress      = "RAY_REDIS_ADDRESS"
+	EnvRedisUsername     = "REDIS_USERNAME"
+	EnvRedisPassword     = "REDIS_PASSWORD"
+	EnvStorageNamespace  = "RAY_external_storage_namespace"
+	EnvGCSStorage        = "RAY_gcs_storage"
+	EnvGCSStoragePath    = "RAY_gcs_storage_path"
+)
+
+// Kinds that make RayClusters, and that kind itself.
+const (
+	KindCluster = "RayCluster"
+	KindJob     = "RayJob"
+	KindService = "RayService"
+)
+
+// ReasonUndelivered is the reason of the events and the condition that report a
+// worker without its Node's labels.
+const ReasonUndelivered = "FailedToDeliverNodeLabels"
+
+// Clusters is the resource that rayop serves.
+var Clusters = rayv1.GroupVersion.WithResource("rayclusters")

@@ -1,0 +1,14 @@
+package ray
+
+// NoIndex is the index of a worker that has no index label.
+const NoIndex = -1
+
+// Slot is a worker's place in its group.
+type Slot struct {
+	// Index numbers the worker's replica.
+	Index int
+	// Replica names a multi-host replica, and is empty otherwise.
+	Replica string
+	// Host numbers the worker within that replica.
+	Host int
+}

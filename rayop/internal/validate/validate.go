@@ -1,0 +1,265 @@
+// Package validate says what is wrong with a RayCluster. The webhook, the
+// controller and the preflight command share its rules.
+package validate
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+// maxName leaves room for "-serve-svc" in a Service's name.
+const maxName = 53
+
+var (
+	metadataPath    = field.NewPath("metadata")
+	annotationsPath = metadataPath.Child("annotations")
+	specPath        = field.NewPath("spec")
+	headPath        = specPath.Child("headGroupSpec")
+	workersPath     = specPath.Child("workerGroupSpecs")
+)
+
+// Rules are the facts about an installation on which validity depends.
+type Rules struct {
+	Allowed nodelabels.Allowlist
+	// Webhooks says whether the binding webhook is served.
+	Webhooks bool
+	// OpenShift says whether enableIngress would mean a Route.
+	OpenShift bool
+}
+
+// Cluster returns everything wrong with c, in a stable order.
+//
+// accepted is the version of c that is already in service, or nil. Its labelRefs
+// are not held to today's allowlist, so that tightening it stops no cluster from
+// scaling.
+func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
+	v := &checker{Rules: r, c: c, accepted: accepted}
+	v.name()
+	v.unsupported()
+	if v.containers(); v.incomplete {
+		return v.errs
+	}
+	v.head()
+	v.workers()
+	v.autoscaling()
+	v.faultTolerance()
+	v.auth()
+	v.networkPolicy()
+	v.upgradeStrategy()
+	return v.errs
+}
+
+// Update returns what is wrong with c but was not with old, so that an invalid
+// cluster can still be suspended, mended step by step and deleted.
+func (r *Rules) Update(c, old *rayv1.RayCluster) field.ErrorList {
+	known := sets.New[string]()
+	for _, err := range r.Cluster(old, old) {
+		known.Insert(err.Error())
+	}
+	return slices.DeleteFunc(r.Cluster(c, old), func(err *field.Error) bool { return known.Has(err.Error()) })
+}
+
+// Reason is the reason of the event and the condition that report errs.
+func Reason(errs field.ErrorList) string {
+	if errs[0].Field == "metadata.name" {
+		return "InvalidRayClusterMetadata"
+	}
+	return "InvalidRayClusterSpec"
+}
+
+// checker collects the errors of one cluster.
+type checker struct {
+	*Rules
+	c, accepted *rayv1.RayCluster
+	errs        field.ErrorList
+	// incomplete is set when a group has no Ray container to check further.
+	incomplete bool
+}
+
+func (v *checker) add(errs ...*field.Error) { v.errs = append(v.errs, errs...) }
+
+func (v *checker) forbidIf(broken bool, path *field.Path, why string) {
+	if broken {
+		v.add(field.Forbidden(path, why))
+	}
+}
+
+// invalid reports the problems that one of apimachinery's checks found.
+func (v *checker) invalid(path *field.Path, value any, problems ...string) {
+	if len(problems) > 0 {
+		v.add(field.Invalid(path, value, strings.Join(problems, "; ")))
+	}
+}
+
+func (v *checker) needsRay(floor string, path *field.Path) {
+	v.forbidIf(!ray.VersionAtLeast(v.c, version.MustParseGeneric(floor)), path, "needs spec.rayVersion "+floor+" or later")
+}
+
+func (v *checker) name() {
+	path := metadataPath.Child("name")
+	if len(v.c.Name) > maxName {
+		v.add(field.TooLong(path, v.c.Name, maxName))
+		return
+	}
+	v.invalid(path, v.c.Name, validation.IsDNS1035Label(v.c.Name)...)
+}
+
+func containersPath(group *field.Path) *field.Path {
+	return group.Child("template", "spec", "containers")
+}
+
+func envPath(group *field.Path, name string) *field.Path {
+	return containersPath(group).Index(0).Child("env").Key(name)
+}
+
+// eachTemplate visits the head and then each worker group.
+func (v *checker) eachTemplate(visit func(group *field.Path, template *corev1.PodTemplateSpec)) {
+	visit(headPath, &v.c.Spec.HeadGroupSpec.Template)
+	for i := range v.c.Spec.WorkerGroupSpecs {
+		visit(workersPath.Index(i), &v.c.Spec.WorkerGroupSpecs[i].Template)
+	}
+}
+
+func (v *checker) containers() {
+	v.eachTemplate(func(group *field.Path, template *corev1.PodTemplateSpec) {
+		if len(template.Spec.Containers) == 0 {
+			v.add(field.Required(containersPath(group), "the first container runs Ray"))
+			v.incomplete = true
+		}
+	})
+}
+
+func (v *checker) headContainer() *corev1.Container {
+	return &v.c.Spec.HeadGroupSpec.Template.Spec.Containers[0]
+}
+
+func (v *checker) head() {
+	head := &v.c.Spec.HeadGroupSpec
+	v.startParams(headPath, head.RayStartParams, head.Resources, head.Labels)
+
+	const noExternalName = "workers must reach the head itself, not an ExternalName"
+	v.forbidIf(head.ServiceType == corev1.ServiceTypeExternalName, headPath.Child("serviceType"), noExternalName)
+	v.forbidIf(head.HeadService != nil && head.HeadService.Spec.Type == corev1.ServiceTypeExternalName,
+		headPath.Child("headService", "spec", "type"), noExternalName)
+
+	ports := v.headContainer().Ports
+	if ray.IsTrue(v.c.Annotations[ray.AnnotationServeService]) && len(ports) > 0 {
+		v.forbidIf(!slices.ContainsFunc(ports, func(p corev1.ContainerPort) bool { return ray.IsServePort(p.Name) }),
+			annotationsPath.Key(ray.AnnotationServeService), "needs a port named serve or serve-* on the head's Ray container")
+	}
+}
+
+func (v *checker) workers() {
+	names := sets.New[string]()
+	for i := range v.c.Spec.WorkerGroupSpecs {
+		g, path := &v.c.Spec.WorkerGroupSpecs[i], workersPath.Index(i)
+		if names.Has(g.GroupName) {
+			v.add(field.Duplicate(path.Child("groupName"), g.GroupName))
+		}
+		names.Insert(g.GroupName)
+		v.bounds(path, g)
+		v.startParams(path, g.RayStartParams, g.Resources, g.Labels)
+		if len(g.LabelRefs) > 0 {
+			v.labelRefs(path.Child("labelRefs"), g)
+		}
+	}
+}
+
+func (v *checker) bounds(path *field.Path, g *rayv1.WorkerGroupSpec) {
+	switch least, most := ray.Bounds(g); {
+	case least < 0:
+		v.invalid(path.Child("minReplicas"), least, "must not be negative")
+	case most < 0:
+		v.invalid(path.Child("maxReplicas"), most, "must not be negative")
+	case least > most:
+		v.invalid(path.Child("minReplicas"), least, "must not exceed maxReplicas")
+	}
+}
+
+func (v *checker) startParams(group *field.Path, params, resources, labels map[string]string) {
+	paramsPath := group.Child("rayStartParams")
+	v.forbidIf(has(params, "labels"), paramsPath.Key("labels"), "use the group's labels field")
+	for _, key := range []string{"num-cpus", "num-gpus", "memory", "resources"} {
+		v.forbidIf(len(resources) > 0 && has(params, key), paramsPath.Key(key), "may not be set beside the group's resources field")
+	}
+	for _, name := range slices.Sorted(maps.Keys(resources)) {
+		if q, err := resource.ParseQuantity(resources[name]); err != nil || q.Sign() < 0 || q.AsApproximateFloat64() > 1e18 {
+			v.invalid(group.Child("resources").Key(name), resources[name], "must be a quantity from 0 to 1E, such as 2 or 4Gi")
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		v.add(metavalidation.ValidateLabels(map[string]string{key: labels[key]}, group.Child("labels").Key(key))...)
+	}
+}
+
+func has(m map[string]string, key string) bool {
+	_, found := m[key]
+	return found
+}
+
+func (v *checker) madeForParent() bool {
+	origin := ray.Origin(v.c)
+	return origin == ray.KindJob || origin == ray.KindService
+}
+
+const notForParent = "may not be set on the cluster of a RayJob or RayService"
+
+func (v *checker) upgradeStrategy() {
+	strategy := v.c.Spec.UpgradeStrategy
+	v.forbidIf(strategy != nil && strategy.Type != nil && v.madeForParent(), specPath.Child("upgradeStrategy"), notForParent)
+}
+
+func (v *checker) auth() {
+	path := specPath.Child("authOptions")
+	if ray.TokenAuth(v.c) {
+		v.needsRay("2.52.0", path.Child("mode"))
+	}
+	if ray.KubernetesAuth(v.c) {
+		path = path.Child("enableK8sTokenAuth")
+		secret := v.c.Spec.AuthOptions.SecretName
+		v.needsRay("2.55.0", path)
+		v.forbidIf(!ray.TokenAuth(v.c), path, "needs mode token")
+		v.forbidIf(secret != nil && *secret != "", path, "may not be set beside secretName")
+		v.forbidIf(v.madeForParent(), path, notForParent)
+	}
+}
+
+func (v *checker) networkPolicy() {
+	config := v.c.Spec.NetworkPolicy
+	if config == nil {
+		return
+	}
+	path := specPath.Child("networkPolicy")
+	v.networkRules(path.Child("head"), config.Head)
+	v.networkRules(path.Child("worker"), config.Worker)
+	for i := range config.WorkerGroups {
+		entry, path := &config.WorkerGroups[i], path.Child("workerGroups").Index(i)
+		if ray.Group(v.c, entry.GroupName) == nil {
+			v.add(field.NotFound(path.Child("groupName"), entry.GroupName))
+		}
+		v.networkRules(path, &entry.NetworkPolicyRules)
+	}
+}
+
+func (v *checker) networkRules(path *field.Path, rules *rayv1.NetworkPolicyRules) {
+	mode := v.c.Spec.NetworkPolicy.Mode
+	if rules == nil || mode == nil {
+		return
+	}
+	why := "has no effect in mode " + string(*mode)
+	v.forbidIf(*mode == rayv1.NetworkPolicyDenyAllEgress && len(rules.IngressRules) > 0, path.Child("ingressRules"), why)
+	v.forbidIf(*mode == rayv1.NetworkPolicyDenyAllIngress && len(rules.EgressRules) > 0, path.Child("egressRules"), why)
+}

@@ -1,0 +1,72 @@
+// Command rayop runs Ray clusters on Kubernetes, and gives their workers the labels
+// of the Nodes that they land on.
+package main
+
+import (
+	"context"
+	"errors"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/cluster"
+	"github.com/nodewell-io/nodewell/rayop/internal/hooks"
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/preflight"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/rayop/internal/rival"
+	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/operator"
+)
+
+type options struct {
+	operator operator.Options
+	cluster  cluster.Options
+	rules    validate.Rules
+}
+
+func main() {
+	var o options
+	cmd := daemon.Command("rayop", "Run Ray clusters whose workers know their Nodes' labels", o.run)
+	flags := cmd.Flags()
+	o.operator.AddFlags(flags)
+	o.operator.AddWebhookFlags(flags)
+	o.operator.AddNamespacesFlag(flags)
+	o.cluster.AddFlags(flags)
+	o.rules.Allowed.AddFlag(flags)
+	cmd.AddCommand(preflight.Command())
+	daemon.Main(cmd)
+}
+
+func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
+	if err := rayv1.AddToScheme(scheme.Scheme); err != nil {
+		return err
+	}
+	op, err := operator.New(d, &o.operator, scheme.Scheme, cluster.CacheOptions())
+	if err != nil {
+		return err
+	}
+	if err := op.CheckCRD(ctx, ray.Clusters, &rayv1.RayCluster{}); err != nil {
+		return err
+	}
+	if err := o.register(ctx, op); err != nil {
+		return err
+	}
+	return op.Run(ctx)
+}
+
+func (o *options) register(ctx context.Context, op *operator.Operator) error {
+	o.rules.Webhooks = op.Webhooks != nil
+	resolver, errResolver := op.LabelResolver(o.rules.Allowed)
+	rivals, errRivals := rival.Register(op)
+	if err := errors.Join(errResolver, errRivals, o.rules.DetectOpenShift(op.Manager.GetRESTMapper())); err != nil {
+		return err
+	}
+	store := pods.NewStore()
+	controller := &cluster.Reconciler{Options: &o.cluster, Rules: &o.rules, Store: store, Resolver: resolver, Rivals: rivals}
+	if err := controller.Register(ctx, op); err != nil || op.Webhooks == nil {
+		return err
+	}
+	return hooks.Hooks{Rules: &o.rules, Store: store, Resolver: resolver, Rivals: rivals}.Register(ctx, op)
+}
