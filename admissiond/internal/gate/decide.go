@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/agents"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+)
+
+const (
+	// maxHolds bounds the API server's capacity that one replica can tie up.
+	maxHolds = 32
+	longHold = 3 * time.Second
+	// secondLook is for a binding that seems hopeless. The scheduler has just found
+	// that the pod fits, so the agent's watch or NodeMetadata may merely trail it.
+	secondLook = time.Second
+	askEvery   = 100 * time.Millisecond
+)
+
+// failure is why a pod goes unchecked. cause is a metric's label.
+type failure struct {
+	cause string
+	err   error
+}
+
+// decide asks the agent, and goes on asking for as long as the answer is worth a hold.
+func (g *Gate) decide(ctx context.Context, p placement) (*admissionv1.AdmitResponse, *failure) {
+	began := time.Now()
+	answer, failed := g.ask(ctx, p)
+	if failed != nil || p.patience(answer) == 0 {
+		return answer, failed
+	}
+	select {
+	case g.holds <- struct{}{}:
+		defer func() { <-g.holds; g.metrics.held.Observe(time.Since(began).Seconds()) }()
+	default:
+		return answer, nil
+	}
+	for time.Since(began)+askEvery < p.patience(answer) {
+		select {
+		case <-time.After(askEvery):
+		case <-ctx.Done():
+			return answer, nil
+		}
+		next, failed := g.ask(ctx, p)
+		if failed != nil {
+			break // The last answer is a moment old. If the failure lasts, the retry fails open.
+		}
+		answer = next
+	}
+	return answer, nil
+}
+
+func (p placement) patience(answer *admissionv1.AdmitResponse) time.Duration {
+	switch verdict := answer.GetVerdict(); {
+	case !p.enforced:
+		return 0
+	case verdict == admissionv1.Verdict_VERDICT_WAIT:
+		return longHold
+	case verdict == admissionv1.Verdict_VERDICT_REFUSE && p.binding && !answer.GetBreakerOpen():
+		return secondLook
+	default:
+		return 0
+	}
+}
+
+func (g *Gate) ask(ctx context.Context, p placement) (*admissionv1.AdmitResponse, *failure) {
+	if !g.Agents.Directory.Has(p.node) {
+		return nil, &failure{"no_agent", fmt.Errorf("no ready agent on %s", p.node)}
+	}
+	node, err := g.nodes.get(ctx, p.node)
+	if err != nil {
+		return nil, &failure{"nodemetadata", err}
+	}
+	request := &admissionv1.AdmitRequest{NodeName: p.node, Pod: p.pod.json, Node: node, Intent: p.intent}
+	refusal := g.templates.refusal(&p.pod.id)
+	if refusal != nil && p.enforced {
+		request.Intent = admissionv1.Intent_INTENT_UNSPECIFIED
+	}
+	answer, err := agents.Call(ctx, g.Agents, p.node, admissionv1.AdmissionClient.Admit, request)
+	switch verdict := answer.GetVerdict(); {
+	case err != nil:
+		return nil, &failure{"agent", fmt.Errorf("asking the agent of %s: %w", p.node, err)}
+	case verdict == admissionv1.Verdict_VERDICT_WAIT || verdict == admissionv1.Verdict_VERDICT_REFUSE:
+		return answer, nil
+	case verdict != admissionv1.Verdict_VERDICT_ALLOW:
+		return nil, &failure{"agent", errors.New("unknown verdict from the agent of " + p.node)}
+	case refusal != nil:
+		return refusal, nil
+	case p.intent != admissionv1.Intent_INTENT_UNSPECIFIED:
+		g.templates.passed(&p.pod.id)
+	}
+	return answer, nil
+}

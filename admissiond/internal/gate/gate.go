@@ -1,0 +1,169 @@
+// Package gate is the validating webhook that holds back a pod which its Node is
+// not ready for. It keeps no ledger: each Node's agent decides. Whatever goes
+// wrong, the pod is allowed and the failure is counted.
+package gate
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"golang.org/x/time/rate"
+	review "k8s.io/api/admission/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/agents"
+	"github.com/nodewell-io/nodewell/admissiond/internal/events"
+	"github.com/nodewell-io/nodewell/admissiond/internal/unscheduled"
+	"github.com/nodewell-io/nodewell/admissiond/internal/webhook"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+)
+
+// Path is where the webhook is served.
+const Path = "/validate-v1-pod-placement"
+
+// Options are a gate's settings and inputs.
+type Options struct {
+	// Audit makes the gate report what it would refuse, and refuse nothing.
+	Audit bool
+	// Schedulers names those that try again after a refused binding.
+	Schedulers []string
+	// Namespace is Nodewell's own.
+	Namespace string
+
+	API      rest.Interface
+	Metadata metadata.Interface
+	Nodes    nodemetadatav1.NodeMetadataClient
+	Agents   *agents.Pool
+	// Refused hears the Node of each binding that was refused.
+	Refused func(node string)
+	Events  events.Recorder
+	Log     *slog.Logger
+}
+
+// Gate reviews bindings, and new pods that name their Node.
+type Gate struct {
+	Options
+
+	pods      *unscheduled.Pods[pod]
+	nodes     *nodes
+	templates *templates
+	holds     chan struct{}
+	metrics   metrics
+	warnings  rate.Sometimes
+}
+
+// New returns a gate.
+func New(o Options, registry prometheus.Registerer) *Gate {
+	g := &Gate{
+		Options: o, nodes: &nodes{service: o.Nodes}, templates: &templates{api: o.Metadata, log: o.Log},
+		holds: make(chan struct{}, maxHolds), metrics: newMetrics(registry), warnings: rate.Sometimes{Interval: 10 * time.Second},
+	}
+	g.pods = unscheduled.New(o.API, g.readPod)
+	return g
+}
+
+// Run keeps the gate's watches until ctx ends.
+func (g *Gate) Run(ctx context.Context) {
+	var running sync.WaitGroup
+	running.Go(func() { g.templates.run(ctx, g.API) })
+	g.pods.Run(ctx)
+	running.Wait()
+}
+
+// Ready passes once the gate knows the unscheduled pods.
+func (g *Gate) Ready() error { return g.pods.Health.Ready() }
+
+// placement is one pod on its way to one Node.
+type placement struct {
+	pod     *pod
+	node    string
+	binding bool
+	// intent is unspecified where the review must leave no trace.
+	intent admissionv1.Intent
+	// enforced means that the pod may be held and refused.
+	enforced bool
+}
+
+// Review is a [webhook.Reviewer].
+func (g *Gate) Review(ctx context.Context, request *review.AdmissionRequest) *review.AdmissionResponse {
+	p, err := g.placementOf(ctx, request)
+	if err != nil {
+		return g.failOpen(ctx, failure{"apiserver", err})
+	}
+	if p.pod == nil {
+		return webhook.Allow()
+	}
+	if webhook.IsDryRun(request) {
+		p.intent = admissionv1.Intent_INTENT_UNSPECIFIED
+	}
+	answer, failed := g.decide(ctx, p)
+	if failed != nil {
+		return g.failOpen(ctx, *failed)
+	}
+	return g.respond(p, answer)
+}
+
+func (g *Gate) placementOf(ctx context.Context, request *review.AdmissionRequest) (placement, error) {
+	if binding := webhook.Binding(request); binding != nil {
+		pod, err := g.pods.For(ctx, binding)
+		if pod == nil {
+			return placement{}, err
+		}
+		p := placement{pod: pod, node: binding.Target.Name, binding: true, enforced: !g.Audit && slices.Contains(g.Schedulers, pod.scheduler)}
+		// Anyone can post a review. Room and taints need a pod that the gate has read.
+		if binding.UID == pod.id.UID {
+			p.intent = admissionv1.Intent_INTENT_BIND
+		}
+		return p, nil
+	}
+	var created corev1.Pod
+	if request.Kind.Kind != "Pod" || json.Unmarshal(request.Object.Raw, &created) != nil || created.Spec.NodeName == "" {
+		return placement{}, nil //nolint:nilerr // The API server sends no such review.
+	}
+	created.Namespace = request.Namespace
+	p := placement{pod: g.readPod(&created), node: created.Spec.NodeName, intent: admissionv1.Intent_INTENT_CREATE}
+	// A controller tries again. A person may know better, and gets a warning.
+	p.enforced = !g.Audit && p.pod != nil && p.pod.id.Controller != ""
+	return p, nil
+}
+
+func (g *Gate) respond(p placement, answer *admissionv1.AdmitResponse) *review.AdmissionResponse {
+	g.metrics.decided(p, answer)
+	// Only for such a pod is it certain that the namespace is the reader's own.
+	known, visible := p.intent == admissionv1.Intent_INTENT_BIND, ""
+	if known {
+		visible = p.pod.id.Namespace
+	}
+	warn := func(reason, message string) *review.AdmissionResponse {
+		if known {
+			g.Events.Warn(p.pod.id.Namespace, p.pod.id.Name, p.pod.id.UID, reason, message)
+		}
+		return webhook.Allow(message)
+	}
+	switch allowed := answer.GetVerdict() == admissionv1.Verdict_VERDICT_ALLOW; {
+	case allowed && len(answer.GetAbandoned()) > 0:
+		return warn("NodeOverbooked", "the pod shares its room on "+p.node+
+			" with pods that still run two minutes after their grace period: "+list(answer.GetAbandoned(), visible))
+	case allowed:
+		return webhook.Allow()
+	case !p.enforced:
+		return warn("AdmissionAtRisk", explain(p.node, answer, visible))
+	case known:
+		g.Refused(p.node)
+	}
+	return webhook.Refuse(explain(p.node, answer, visible))
+}
+
+func (g *Gate) failOpen(ctx context.Context, f failure) *review.AdmissionResponse {
+	g.metrics.failOpen.WithLabelValues(f.cause).Inc()
+	g.warnings.Do(func() { g.Log.WarnContext(ctx, "Allowing pods unchecked", "cause", f.cause, "error", f.err) })
+	return webhook.Allow()
+}

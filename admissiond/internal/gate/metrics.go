@@ -1,0 +1,46 @@
+package gate
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+)
+
+type metrics struct {
+	decisions, failOpen *prometheus.CounterVec
+	held                prometheus.Histogram
+}
+
+func newMetrics(registry prometheus.Registerer) metrics {
+	auto := promauto.With(registry)
+	m := metrics{
+		decisions: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "admissiond_decisions_total", Help: "Final verdicts on pods. One that is not enforced is only reported.",
+		}, []string{"operation", "verdict", "reason", "enforced"}),
+		failOpen: auto.NewCounterVec(prometheus.CounterOpts{
+			Name: "admissiond_fail_open_total", Help: "Pods allowed unchecked, by what did not answer.",
+		}, []string{"cause"}),
+		held: auto.NewHistogram(prometheus.HistogramOpts{
+			Name: "admissiond_wait_seconds", Help: "How long held requests were held.", Buckets: []float64{.25, .5, 1, 2, 3, 4},
+		}),
+	}
+	// An alert on the rate needs a zero to start from.
+	for _, cause := range []string{"agent", "no_agent", "nodemetadata", "apiserver"} {
+		m.failOpen.WithLabelValues(cause)
+	}
+	return m
+}
+
+func (m metrics) decided(p placement, answer *admissionv1.AdmitResponse) {
+	operation := "create"
+	if p.binding {
+		operation = "bind"
+	}
+	verdict := strings.ToLower(strings.TrimPrefix(answer.GetVerdict().String(), "VERDICT_"))
+	m.decisions.WithLabelValues(operation, verdict, kubelet.MetricLabel(answer.GetReason()), strconv.FormatBool(p.enforced)).Inc()
+}

@@ -1,0 +1,108 @@
+package gate
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/utils/lru"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/breaker"
+	"github.com/nodewell-io/nodewell/admissiond/internal/follow"
+	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+)
+
+// templates is a breaker over all Nodes, for a controller whose pods no kubelet
+// accepts. Each agent's own would let three pods fail on every Node in turn.
+//
+// It counts only the rejections that do not depend on a Node's load, and stays
+// closed for a controller that has a pod running: then some Nodes are at fault,
+// and their agents deal with it.
+type templates struct {
+	api metadata.Interface
+	log *slog.Logger
+
+	mu      sync.Mutex
+	breaker breaker.Breaker
+}
+
+type rejected struct {
+	pod    *kubelet.Pod
+	reason string
+}
+
+func (t *templates) run(ctx context.Context, api rest.Interface) {
+	counted := lru.New(4096) // A Failed pod may be updated again.
+	follow.Handler[corev1.Pod, rejected]{
+		Read: func(pod *corev1.Pod) (rejected, bool) {
+			reason := kubelet.RejectedFor(pod)
+			if !kubelet.RecursEverywhere(reason) || pod.DeletionTimestamp != nil {
+				return rejected{}, false
+			}
+			return rejected{kubelet.NewPod(pod), reason}, true
+		},
+		Update: func(r rejected) {
+			if _, seen := counted.Get(r.pod.UID); !seen {
+				counted.Add(r.pod.UID, nil)
+				t.rejected(ctx, r)
+			}
+		},
+	}.Run(ctx, follow.Pods(api, "status.phase=Failed"))
+}
+
+func (t *templates) rejected(ctx context.Context, r rejected) {
+	var opened bool
+	t.locked(func(now time.Time) { opened = t.breaker.Rejected(r.pod, r.reason, now) })
+	if !opened {
+		return
+	}
+	if works, err := t.hasWorked(ctx, r.pod.Namespace, r.pod.Controller); works || err != nil {
+		t.locked(func(time.Time) { t.breaker.Close(r.pod) })
+		return
+	}
+	t.log.InfoContext(ctx, "Holding back a controller whose pods no kubelet has accepted",
+		"namespace", r.pod.Namespace, "pod", r.pod.Name, "reason", r.reason)
+}
+
+func (t *templates) hasWorked(ctx context.Context, namespace string, controller types.UID) (bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	owned := func(pod metav1.PartialObjectMetadata) bool {
+		owner := metav1.GetControllerOfNoCopy(&pod)
+		return owner != nil && owner.UID == controller
+	}
+	options := metav1.ListOptions{FieldSelector: "status.phase!=Pending,status.phase!=Failed", Limit: 500}
+	for {
+		page, err := t.api.Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(namespace).List(ctx, options)
+		if err != nil {
+			return false, err
+		}
+		if found := slices.ContainsFunc(page.Items, owned); found || page.Continue == "" {
+			return found, nil
+		}
+		options.Continue = page.Continue
+	}
+}
+
+func (t *templates) refusal(pod *kubelet.Pod) (refusal *admissionv1.AdmitResponse) {
+	t.locked(func(now time.Time) { refusal = t.breaker.Refusal(pod, now) })
+	return refusal
+}
+
+func (t *templates) passed(pod *kubelet.Pod) {
+	t.locked(func(now time.Time) { t.breaker.Passed(pod, now) })
+}
+
+func (t *templates) locked(f func(now time.Time)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f(time.Now())
+}

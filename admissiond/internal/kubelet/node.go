@@ -1,0 +1,85 @@
+package kubelet
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
+)
+
+// NodeFields is the projection of a Node that NewNode reads.
+var NodeFields = &nodemetadatav1.Projection{Fields: []string{"labels", "taints", "allocatable", "conditions", "features"}}
+
+// Node is what admission needs of a Node.
+type Node struct {
+	Name        string
+	Labels      map[string]string
+	Taints      []corev1.Taint
+	Allocatable Resources
+	// Pressure holds the pressure conditions that are true.
+	Pressure []corev1.NodeConditionType
+	// StrictGroups says that the runtime supports supplementalGroupsPolicy.
+	StrictGroups bool
+	// Devices counts the healthy devices of each resource that a plugin provides.
+	Devices Resources
+}
+
+// NewNode reads NodeMetadata's record of a Node. It leaves Devices empty.
+func NewNode(node *nodemetadatav1.Node) (Node, error) {
+	allocatable := corev1.ResourceList{}
+	for name, text := range node.GetAllocatable() {
+		quantity, err := resource.ParseQuantity(text)
+		if err != nil {
+			return Node{}, fmt.Errorf("allocatable %s: %w", name, err)
+		}
+		allocatable[corev1.ResourceName(name)] = quantity
+	}
+	n := Node{
+		Name: node.GetName(), Labels: node.GetLabels(), Taints: nodetaints.Of(node),
+		Allocatable: newResources(allocatable), StrictGroups: node.GetFeatures().GetSupplementalGroupsPolicy(),
+	}
+	for _, condition := range []corev1.NodeConditionType{corev1.NodeMemoryPressure, corev1.NodeDiskPressure, corev1.NodePIDPressure} {
+		if node.GetConditions()[string(condition)] == string(corev1.ConditionTrue) {
+			n.Pressure = append(n.Pressure, condition)
+		}
+	}
+	return n, nil
+}
+
+func (n Node) os() string { return cmp.Or(n.Labels[corev1.LabelOSStable], string(corev1.Linux)) }
+
+// Resources holds cpu in millicores, and everything else in whole units.
+type Resources map[corev1.ResourceName]int64
+
+func newResources(list corev1.ResourceList) Resources {
+	r := make(Resources, len(list)+1)
+	for name, quantity := range list {
+		if r[name] = quantity.Value(); name == corev1.ResourceCPU {
+			r[name] = quantity.MilliValue()
+		}
+	}
+	return r
+}
+
+var checkedFirst = []corev1.ResourceName{corev1.ResourcePods, corev1.ResourceCPU, corev1.ResourceMemory, corev1.ResourceEphemeralStorage}
+
+// inOrder returns the names that have an amount, in the kubelet's order. It has
+// none among other resources, which are sorted here.
+func (r Resources) inOrder() []corev1.ResourceName {
+	others := slices.DeleteFunc(slices.Sorted(maps.Keys(r)), func(name corev1.ResourceName) bool {
+		return slices.Contains(checkedFirst, name)
+	})
+	return slices.DeleteFunc(slices.Concat(checkedFirst, others), func(name corev1.ResourceName) bool { return r[name] <= 0 })
+}
+
+// IsExtended reports whether a resource is a vendor's, such as nvidia.com/gpu.
+func IsExtended(name corev1.ResourceName) bool {
+	return strings.Contains(string(name), "/") && !strings.Contains(string(name), corev1.ResourceDefaultNamespacePrefix)
+}

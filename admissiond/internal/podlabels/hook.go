@@ -1,0 +1,69 @@
+package podlabels
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	admissionv1 "k8s.io/api/admission/v1"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/webhook"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+// Path is where the webhook is served.
+const Path = "/mutate-v1-pod-binding"
+
+// Review is a [webhook.Reviewer]. The API server copies a Binding's annotations to
+// its pod in the write that binds it.
+func (d *Deliverer) Review(ctx context.Context, review *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
+	binding := webhook.Binding(review)
+	if binding == nil {
+		return webhook.Allow()
+	}
+	r, err := d.pods.For(ctx, binding)
+	if r == nil {
+		return d.passOver(ctx, err)
+	}
+	recorded := !webhook.IsDryRun(review)
+	if recorded {
+		d.warnOfDenied(r)
+	}
+	values, err := d.Resolver.Resolve(ctx, binding.Target.Name, r.refs)
+	if lack, ok := errors.AsType[*nodelabels.UnresolvedError](err); ok && len(lack.Missing) > 0 && slices.Contains(d.Schedulers, r.scheduler) {
+		message := lack.Error() + ", which " + Annotation + " asks for"
+		if recorded {
+			d.warn(r, message)
+			d.deliveries.WithLabelValues("refused").Inc()
+		}
+		return webhook.Refuse(message)
+	}
+	if len(values) == 0 {
+		return d.passOver(ctx, err)
+	}
+	if recorded {
+		d.deliveries.WithLabelValues("with_binding").Inc()
+	}
+	return annotate(binding.Annotations, values)
+}
+
+// passOver leaves the pod, if it does want labels, to be repaired afterwards.
+func (d *Deliverer) passOver(ctx context.Context, err error) *admissionv1.AdmissionResponse {
+	if err != nil {
+		d.deliveries.WithLabelValues("fail_open").Inc()
+		d.Log.WarnContext(ctx, "Binding a pod without its Node's labels", "error", err)
+	}
+	return webhook.Allow()
+}
+
+func annotate(existing, values map[string]string) *admissionv1.AdmissionResponse {
+	all := map[string]string{}
+	maps.Copy(all, existing)
+	maps.Copy(all, values)
+	response := webhook.Allow()
+	response.PatchType = new(admissionv1.PatchTypeJSONPatch)
+	response.Patch, _ = json.Marshal([]map[string]any{{"op": "add", "path": "/metadata/annotations", "value": all}}) // Strings always encode.
+	return response
+}

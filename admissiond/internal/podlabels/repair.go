@@ -1,0 +1,111 @@
+package podlabels
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/follow"
+	"github.com/nodewell-io/nodewell/admissiond/internal/unscheduled"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+const repairWorkers = 4
+
+var podsResource = corev1.SchemeGroupVersion.WithResource("pods")
+
+// repair patches the pods that have a Node and not its labels: those bound while
+// the hook was down, and those created with spec.nodeName. No selector can pick
+// them out, so it watches every bound pod's metadata and keeps none. Replicas may
+// both patch a pod, to the same effect.
+func (d *Deliverer) repair(ctx context.Context) {
+	queue := workqueue.NewTypedRateLimitingQueue(
+		workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](500*time.Millisecond, 30*time.Second))
+	var workers sync.WaitGroup
+	for range repairWorkers {
+		workers.Go(func() { d.work(ctx, queue) })
+	}
+	pods := d.Metadata.Resource(podsResource)
+	follow.Handler[metav1.PartialObjectMetadata, types.NamespacedName]{
+		Read: func(pod *metav1.PartialObjectMetadata) (types.NamespacedName, bool) {
+			r := d.missed(&pod.ObjectMeta)
+			return r.name, len(r.refs) > 0
+		},
+		Update: queue.Add,
+		Replace: func(names []types.NamespacedName) {
+			for _, name := range names {
+				queue.Add(name)
+			}
+		},
+	}.Run(ctx, follow.Source{
+		List:   func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) },
+		Watch:  pods.Watch,
+		Fields: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+	})
+	queue.ShutDown()
+	workers.Wait()
+}
+
+// missed returns the part of a pod's request that it has not received.
+func (d *Deliverer) missed(pod *metav1.ObjectMeta) *request {
+	r := parse(pod, d.Allowed)
+	r.refs = slices.DeleteFunc(r.refs, func(ref nodelabels.Ref) bool {
+		return pod.DeletionTimestamp != nil || metav1.HasAnnotation(*pod, ref.As)
+	})
+	return r
+}
+
+func (d *Deliverer) work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[types.NamespacedName]) {
+	for {
+		name, shutDown := queue.Get()
+		if shutDown {
+			return
+		}
+		if err := d.patch(ctx, name); err != nil && ctx.Err() == nil {
+			d.Log.InfoContext(ctx, "A pod still lacks its Node's labels", "pod", name.String(), "error", err)
+			queue.AddRateLimited(name)
+		} else {
+			queue.Forget(name)
+		}
+		queue.Done(name)
+	}
+}
+
+func (d *Deliverer) patch(ctx context.Context, name types.NamespacedName) error {
+	pod, err := unscheduled.Get(ctx, d.API, name)
+	if pod == nil || pod.Spec.NodeName == "" || pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed {
+		return err
+	}
+	r := d.missed(&pod.ObjectMeta)
+	if len(r.refs) == 0 {
+		return nil
+	}
+	values, err := d.Resolver.Resolve(ctx, pod.Spec.NodeName, r.refs)
+	if lack, ok := errors.AsType[*nodelabels.UnresolvedError](err); ok {
+		d.warn(r, lack.Error())
+	}
+	if err != nil {
+		return err
+	}
+	// The UID keeps one Node's labels off a later pod of the same name.
+	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"uid": pod.UID, "annotations": values}}) // Strings always encode.
+	_, err = d.Metadata.Resource(podsResource).Namespace(name.Namespace).Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	if err == nil {
+		d.warnOfDenied(r)
+		d.deliveries.WithLabelValues("afterwards").Inc()
+	}
+	return err
+}

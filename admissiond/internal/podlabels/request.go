@@ -1,0 +1,112 @@
+// Package podlabels gives a pod the labels of its Node that it asks for, as
+// annotations under the same keys.
+package podlabels
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"slices"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/events"
+	"github.com/nodewell-io/nodewell/admissiond/internal/unscheduled"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+// Annotation lists the keys that a pod asks for, separated by commas.
+const Annotation = "nodewell.io/node-labels"
+
+// Options are a Deliverer's settings and inputs.
+type Options struct {
+	Allowed  nodelabels.Allowlist
+	Resolver *nodelabels.Resolver
+	// Schedulers names those that try again after a refused binding.
+	Schedulers []string
+
+	API      rest.Interface
+	Metadata metadata.Interface
+	Events   events.Recorder
+	Log      *slog.Logger
+}
+
+// Deliverer delivers labels with a pod's binding, or else afterwards.
+type Deliverer struct {
+	Options
+
+	pods       *unscheduled.Pods[request]
+	deliveries *prometheus.CounterVec
+}
+
+// New returns a Deliverer.
+func New(o Options, registry prometheus.Registerer) *Deliverer {
+	d := &Deliverer{Options: o, deliveries: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+		Name: "admissiond_label_deliveries_total",
+		Help: "Pods that asked for Node labels, by result: with_binding, afterwards, refused or fail_open.",
+	}, []string{"result"})}
+	d.pods = unscheduled.New(o.API, d.read)
+	return d
+}
+
+// Run keeps the cache of unscheduled pods and repairs missed ones until ctx ends.
+func (d *Deliverer) Run(ctx context.Context) {
+	go d.pods.Run(ctx)
+	d.repair(ctx)
+}
+
+// Ready passes once the unscheduled pods are known.
+func (d *Deliverer) Ready() error { return d.pods.Health.Ready() }
+
+// request is what one pod asks for.
+type request struct {
+	name      types.NamespacedName
+	uid       types.UID
+	scheduler string
+	refs      []nodelabels.Ref
+	// denied holds the first few keys that are outside the allowlist.
+	denied []string
+}
+
+// read returns nil for a pod that asks for nothing.
+func (d *Deliverer) read(pod *corev1.Pod) *request {
+	r := parse(&pod.ObjectMeta, d.Allowed)
+	if len(r.refs)+len(r.denied) == 0 {
+		return nil
+	}
+	r.scheduler = pod.Spec.SchedulerName
+	return r
+}
+
+func parse(pod *metav1.ObjectMeta, allowed nodelabels.Allowlist) *request {
+	const maxDenied = 5
+	r := &request{name: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID}
+	for key := range strings.SplitSeq(pod.Annotations[Annotation], ",") {
+		key = strings.TrimSpace(key)
+		switch ref := (nodelabels.Ref{Key: key, As: key}); {
+		case key == "" || slices.Contains(r.refs, ref):
+		case allowed.Allows(key):
+			r.refs = append(r.refs, ref)
+		case len(r.denied) < maxDenied:
+			r.denied = append(r.denied, fmt.Sprintf("%.100q", key))
+		}
+	}
+	return r
+}
+
+func (d *Deliverer) warn(r *request, message string) {
+	d.Events.Warn(r.name.Namespace, r.name.Name, r.uid, "FailedToDeliverNodeLabels", message)
+}
+
+func (d *Deliverer) warnOfDenied(r *request) {
+	if len(r.denied) > 0 {
+		d.warn(r, Annotation+" asks for labels that are not in --allowed-node-labels: "+strings.Join(r.denied, ", "))
+	}
+}

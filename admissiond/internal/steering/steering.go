@@ -1,0 +1,127 @@
+// Package steering turns the scheduler away from a Node that keeps refusing pods.
+// The scheduler remembers no refusal, and would pick the same Node again.
+package steering
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
+)
+
+var taintsOnly = &nodemetadatav1.Projection{Fields: []string{"taints"}}
+
+// Options are a Steerer's inputs.
+type Options struct {
+	API   rest.Interface
+	Nodes *client.Client
+	// Fleet returns the number of Nodes that have an agent.
+	Fleet func() int
+	// EscalateAfter is how long a blockage lasts before its taint becomes NoSchedule.
+	// Zero means never.
+	EscalateAfter time.Duration
+	Log           *slog.Logger
+}
+
+// Steerer adds and removes the taints. Replicas need no leader: each write is a
+// compare-and-swap, and each replica sees the others' through NodeMetadata.
+type Steerer struct {
+	Options
+
+	mu    sync.Mutex
+	tally tally
+}
+
+// New returns a Steerer that does nothing until Run.
+func New(o Options, metrics prometheus.Registerer) *Steerer {
+	s := &Steerer{Options: o, tally: newTally()}
+	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "admissiond_tainted_nodes", Help: "Nodes that have a steering taint."},
+		func() (n float64) {
+			s.locked(func(time.Time) { n = float64(len(s.tally.lapses)) })
+			return n
+		})
+	return s
+}
+
+// Refused records that a binding to the Node was refused.
+func (s *Steerer) Refused(node string) { s.locked(func(now time.Time) { s.tally.refused(node, now) }) }
+
+// Run writes taints until ctx ends. While NodeMetadata is behind, it writes none.
+func (s *Steerer) Run(ctx context.Context) error {
+	watcher := s.Nodes.NewWatcher(&nodemetadatav1.WatchNodesRequest{Projection: taintsOnly})
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		return watcher.Run(ctx, func(c client.Change) { s.saw(c.Name, nodetaints.Of(c.Node), c.Initial) })
+	})
+	wait.UntilWithContext(ctx, func(ctx context.Context) {
+		if watcher.Fresh() {
+			s.writeDue(ctx)
+		}
+	}, time.Second)
+	return group.Wait()
+}
+
+func (s *Steerer) saw(node string, taints []corev1.Taint, initial bool) {
+	s.locked(func(now time.Time) {
+		lapses, tainted := lapse(taints, now)
+		s.tally.saw(node, lapses, tainted, initial, now)
+	})
+}
+
+func (s *Steerer) writeDue(ctx context.Context) {
+	var due []string
+	s.locked(func(now time.Time) { due = s.tally.due(s.Fleet(), now) })
+	for _, node := range due {
+		if err := s.write(ctx, node); err != nil && !nodetaints.IsOutdated(err) && ctx.Err() == nil {
+			s.Log.WarnContext(ctx, "The steering taint was not written", "node", node, "error", err)
+			s.locked(func(now time.Time) { s.tally.changedAt[node] = now }) // As a back-off.
+		}
+	}
+}
+
+func (s *Steerer) write(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	reply, err := s.Nodes.GetNode(ctx, &nodemetadatav1.GetNodeRequest{Name: name, Projection: taintsOnly})
+	if err != nil {
+		return fmt.Errorf("reading the Node: %w", err)
+	}
+	var blocked bool
+	s.locked(func(time.Time) { blocked = s.tally.blocked[name] })
+	old := nodetaints.Of(reply.GetNode())
+	wanted, changed := plan(old, blocked, s.EscalateAfter, time.Now())
+	if !changed {
+		return nil
+	}
+	patch, err := json.Marshal(nodetaints.Swap(reply.GetNode().GetUid(), old, wanted))
+	if err != nil {
+		return err
+	}
+	if err := s.API.Patch(types.JSONPatchType).AbsPath("/api/v1").Resource("nodes").Name(name).Body(patch).Do(ctx).Error(); err != nil {
+		return err
+	}
+	s.Log.InfoContext(ctx, "Changed the steering taint", "node", name, "blocked", blocked)
+	s.saw(name, wanted, false)
+	s.locked(func(time.Time) { delete(s.tally.blocked, name) })
+	return nil
+}
+
+func (s *Steerer) locked(f func(now time.Time)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f(time.Now())
+}

@@ -1,0 +1,65 @@
+package steering
+
+import (
+	"maps"
+	"slices"
+	"time"
+)
+
+const (
+	// refusalWindow outlasts the scheduler's longest back-off and a hold.
+	refusalWindow = 30 * time.Second
+	// oneIn is the share of Nodes that may be tainted: 5%.
+	oneIn = 20
+)
+
+// tally decides which Nodes to write, and when. It knows only the Nodes that have
+// lately refused a pod or had our taint.
+type tally struct {
+	refusedAt map[string]time.Time
+	blocked   map[string]bool      // Refused twice, and not yet acted on.
+	lapses    map[string]time.Time // Of the tainted Nodes.
+	changedAt map[string]time.Time // By any replica.
+}
+
+func newTally() tally {
+	return tally{map[string]time.Time{}, map[string]bool{}, map[string]time.Time{}, map[string]time.Time{}}
+}
+
+func (t tally) refused(node string, now time.Time) {
+	if now.Sub(t.refusedAt[node]) <= refusalWindow {
+		t.blocked[node] = true
+	}
+	t.refusedAt[node] = now
+}
+
+// saw records the state of a Node's taint. initial means that its age is unknown.
+func (t tally) saw(node string, lapses time.Time, tainted, initial bool, now time.Time) {
+	if before, was := t.lapses[node]; !initial && (was != tainted || !before.Equal(lapses)) {
+		t.changedAt[node] = now
+	}
+	if delete(t.lapses, node); tainted {
+		t.lapses[node] = lapses
+	}
+}
+
+// due returns the Nodes that may need a write now, out of a fleet of that size.
+func (t tally) due(fleet int, now time.Time) []string {
+	maps.DeleteFunc(t.refusedAt, func(_ string, at time.Time) bool { return now.Sub(at) > refusalWindow })
+	maps.DeleteFunc(t.blocked, func(node string, _ bool) bool { return t.refusedAt[node].IsZero() })
+	maps.DeleteFunc(t.changedAt, func(_ string, at time.Time) bool { return now.Sub(at) >= changeEvery })
+
+	var nodes []string
+	for node, lapses := range t.lapses {
+		if t.changedAt[node].IsZero() && (t.blocked[node] || !now.Before(lapses)) {
+			nodes = append(nodes, node)
+		}
+	}
+	room := max(1, fleet/oneIn) - len(t.lapses) // A small cluster may steer too.
+	for _, node := range slices.Sorted(maps.Keys(t.blocked)) {
+		if _, tainted := t.lapses[node]; !tainted && t.changedAt[node].IsZero() && room > 0 {
+			nodes, room = append(nodes, node), room-1
+		}
+	}
+	return nodes
+}

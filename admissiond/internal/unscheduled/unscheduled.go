@@ -1,0 +1,109 @@
+// Package unscheduled finds the pod that a Binding is for, since a Binding holds
+// only its name. It caches no pod that has a Node.
+package unscheduled
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/follow"
+)
+
+const readTimeout = time.Second
+
+// Pods holds a T for each pod that awaits a Node.
+type Pods[T any] struct {
+	Health follow.Health
+
+	api  rest.Interface
+	read func(*corev1.Pod) *T
+
+	mu   sync.RWMutex
+	pods map[types.NamespacedName]cached[T]
+}
+
+type cached[T any] struct {
+	name  types.NamespacedName
+	uid   types.UID
+	value *T
+	gated bool
+}
+
+// New returns a cache of what read makes of each pod, which is nil for a pod of no
+// interest.
+func New[T any](api rest.Interface, read func(*corev1.Pod) *T) *Pods[T] {
+	return &Pods[T]{api: api, read: read}
+}
+
+// Run fills the cache until ctx ends.
+func (p *Pods[T]) Run(ctx context.Context) {
+	follow.Handler[corev1.Pod, cached[T]]{
+		Read:    func(pod *corev1.Pod) (cached[T], bool) { return p.cut(pod), true },
+		Update:  func(c cached[T]) { p.change(func() { p.pods[c.name] = c }) },
+		Delete:  func(c cached[T]) { p.change(func() { delete(p.pods, c.name) }) },
+		Replace: p.replace,
+		Health:  &p.Health,
+	}.Run(ctx, follow.Pods(p.api, "spec.nodeName=,status.phase=Pending"))
+}
+
+func (p *Pods[T]) cut(pod *corev1.Pod) cached[T] {
+	c := cached[T]{name: types.NamespacedName{Namespace: pod.Namespace, Name: pod.Name}, uid: pod.UID}
+	c.gated = len(pod.Spec.SchedulingGates) > 0
+	if pod.Spec.NodeName == "" && pod.DeletionTimestamp == nil && !c.gated {
+		c.value = p.read(pod)
+	}
+	return c
+}
+
+func (p *Pods[T]) replace(all []cached[T]) {
+	pods := make(map[types.NamespacedName]cached[T], len(all))
+	for _, c := range all {
+		pods[c.name] = c
+	}
+	p.change(func() { p.pods = pods })
+}
+
+func (p *Pods[T]) change(f func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	f()
+}
+
+// For returns the Binding's pod. It is nil if the pod is of no interest, or if the
+// API server will refuse the Binding anyway.
+func (p *Pods[T]) For(ctx context.Context, binding *corev1.Binding) (*T, error) {
+	name := types.NamespacedName{Namespace: binding.Namespace, Name: binding.Name}
+	p.mu.RLock()
+	c, found := p.pods[name]
+	p.mu.RUnlock()
+	// The scheduler may hear first that a pod's gates have gone.
+	if found && c.uid == binding.UID && !c.gated && p.Health.Current() == nil {
+		return c.value, nil
+	}
+	pod, err := Get(ctx, p.api, name)
+	if pod == nil || binding.UID != "" && binding.UID != pod.UID {
+		return nil, err
+	}
+	return p.cut(pod).value, nil
+}
+
+// Get reads any pod from the API server. It returns nil if there is none.
+func Get(ctx context.Context, api rest.Interface, name types.NamespacedName) (*corev1.Pod, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
+	pod := &corev1.Pod{}
+	switch err := api.Get().AbsPath("/api/v1").Namespace(name.Namespace).Resource("pods").Name(name.Name).Do(ctx).Into(pod); {
+	case apierrors.IsNotFound(err):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("reading pod %s: %w", name, err)
+	}
+	return pod, nil
+}
