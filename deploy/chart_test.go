@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 	rbacvalidation "k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/tools/programs"
 )
@@ -112,10 +113,16 @@ func TestWatchNamespacesLeavesNoClusterWideAccessToPods(t *testing.T) {
 	assert.ElementsMatch(t, []string{"a", "b"}, namespaces)
 }
 
-func TestWebhooksFailOpen(t *testing.T) {
+// Only a webhook for the kinds that Nodewell itself serves may fail closed.
+func TestWebhooksCannotHoldUpTheCluster(t *testing.T) {
 	for _, config := range decode[admissionv1.ValidatingWebhookConfiguration](t, render(t, everything, noCRDs), webhookKinds...) {
 		for _, webhook := range config.Webhooks {
-			assert.Equal(t, new(admissionv1.Ignore), webhook.FailurePolicy, webhook.Name)
+			if ptr.Deref(webhook.FailurePolicy, admissionv1.Fail) == admissionv1.Ignore {
+				continue
+			}
+			for _, rule := range webhook.Rules {
+				assert.Subset(t, []string{"ray.io", "spark.apache.org", "nodewell.io"}, rule.APIGroups, webhook.Name)
+			}
 		}
 	}
 }

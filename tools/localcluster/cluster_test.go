@@ -140,7 +140,7 @@ func TestCluster(t *testing.T) {
 		server.StartTLS()
 		defer server.Close()
 		bind := func() {
-			err := pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "a-worker-b"}, Target: corev1.ObjectReference{Name: "node"}}, metav1.CreateOptions{})
+			err := pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: "a-worker-bcdfg"}, Target: corev1.ObjectReference{Name: "node"}}, metav1.CreateOptions{})
 			require.True(t, apierrors.IsNotFound(err), err)
 		}
 

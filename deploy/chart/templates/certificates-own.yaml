@@ -17,6 +17,9 @@
 apiVersion: v1
 kind: ConfigMap
 metadata: {{- include "nodewell.metadata" (dict "root" $ "component" "nodemetadata" "name" "nodewell-ca" "namespace" .) | nindent 2 }}
+  annotations:
+    # After a change of source, the issuer's last pods would put their CA back.
+    nodewell.io/external-ca: "true"
 data:
   ca.crt: {{ include "nodewell.caBundle" $ | quote }}
 {{- end }}

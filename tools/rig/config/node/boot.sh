@@ -13,6 +13,8 @@ ip route add unreachable 169.254.0.0/16
 ip route add {{.PodCIDR}} via {{.IP}}
 {{- end}}{{end}}
 sysctl -qw net.ipv4.ip_forward=1 net.bridge.bridge-nf-call-iptables=1
+# A Service without endpoints refuses by ICMP, and the hub must hear every refusal.
+sysctl -qw net.ipv4.icmp_ratemask=0 net.ipv4.conf.{all,eth0}.send_redirects=0
 
 # The hub could not route what pods address to the outside. Drop it here, where it is counted.
 iptables -t mangle -N OUTSIDE
