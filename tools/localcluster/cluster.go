@@ -41,6 +41,8 @@ type Options struct {
 	RunUnboundPods bool
 	// CRDs installs deploy/crds.
 	CRDs bool
+	// CRDGroup installs those of one API group, such as "ray.io", which is quicker.
+	CRDGroup string
 	// NoWatchList turns streaming lists off, as they are in Kubernetes 1.33.
 	NoWatchList bool
 	// APIServerFlags come last on the API server's command line.
@@ -98,7 +100,7 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 		run    func(context.Context) error
 	}{
 		{true, c.createNamespaces},
-		{opts.CRDs, c.installCRDs},
+		{opts.CRDs || opts.CRDGroup != "", func(ctx context.Context) error { return c.installCRDs(ctx, opts.CRDGroup) }},
 		{opts.Scheduler, c.startScheduler},
 		{opts.ControllerManager, c.startControllerManager},
 	} {

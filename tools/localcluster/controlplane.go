@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -147,15 +148,15 @@ func (c *Cluster) CreateNamespace(ctx context.Context, name string) error {
 	return err
 }
 
-func (c *Cluster) installCRDs(ctx context.Context) error {
+func (c *Cluster) installCRDs(ctx context.Context, group string) error {
 	dir, err := checkoutDir("deploy/crds")
 	if err != nil {
 		return err
 	}
-	return c.InstallCRDs(ctx, dir)
+	return c.InstallCRDs(ctx, filepath.Join(dir, group+"*.yaml"))
 }
 
-// InstallCRDs applies a file or folder of CRDs and waits until they are served.
+// InstallCRDs applies a file, folder or glob of CRDs and waits until they are served.
 func (c *Cluster) InstallCRDs(ctx context.Context, path string) error {
 	names, err := c.Kubectl(ctx, "apply", "--server-side", "--force-conflicts", "--validate=false", "--output=name", "--filename="+path)
 	if err != nil {
