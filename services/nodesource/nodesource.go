@@ -18,6 +18,7 @@ func (n *Flags) Add(f *pflag.FlagSet) {
 	f.StringVar(&n.options.Address, "nodemetadata-address", "", "Address of NodeMetadata as host:port, or several separated by commas.")
 	f.StringVar(&n.options.CAFile, "nodemetadata-ca-file", "", "PEM certificates that verify NodeMetadata. Empty trusts the system's.")
 	f.StringVar(&n.options.TokenFile, "nodemetadata-token-file", "", "ServiceAccount token for the audience "+client.Audience+".")
+	f.StringVar(&n.options.ServerName, "nodemetadata-server-name", "", "Name to expect in NodeMetadata's certificate. Empty expects its address's host.")
 }
 
 // Dial returns a client that connects in the background.
