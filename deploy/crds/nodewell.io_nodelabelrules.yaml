@@ -266,9 +266,9 @@ spec:
                                   type: string
                                 value:
                                   items:
-                                    maxLength: 256
+                                    maxLength: 128
                                     type: string
-                                  maxItems: 256
+                                  maxItems: 64
                                   type: array
                               required:
                               - op
@@ -289,10 +289,10 @@ spec:
                                   && size(self.value) == 2)'
                               - message: each value must be a regular expression
                                 rule: self.op != 'InRegexp' || !has(self.value) ||
-                                  self.value.all(v, ''.find(v) == '')
+                                  self.value.all(v, size('x'.find(v)) < 2)
                             description: MatchExpressions are conditions on the feature's
                               elements, by name.
-                            maxProperties: 32
+                            maxProperties: 16
                             minProperties: 1
                             type: object
                           matchName:
@@ -324,9 +324,9 @@ spec:
                                 type: string
                               value:
                                 items:
-                                  maxLength: 256
+                                  maxLength: 128
                                   type: string
-                                maxItems: 256
+                                maxItems: 64
                                 type: array
                             required:
                             - op
@@ -347,7 +347,7 @@ spec:
                                 && size(self.value) == 2)'
                             - message: each value must be a regular expression
                               rule: self.op != 'InRegexp' || !has(self.value) || self.value.all(v,
-                                ''.find(v) == '')
+                                size('x'.find(v)) < 2)
                         required:
                         - feature
                         type: object
@@ -360,7 +360,7 @@ spec:
                   required:
                   - matchFeatures
                   type: object
-                maxItems: 16
+                maxItems: 8
                 type: array
               matchFeatures:
                 description: MatchFeatures are terms that must all hold.
@@ -429,9 +429,9 @@ spec:
                             type: string
                           value:
                             items:
-                              maxLength: 256
+                              maxLength: 128
                               type: string
-                            maxItems: 256
+                            maxItems: 64
                             type: array
                         required:
                         - op
@@ -452,10 +452,10 @@ spec:
                             && size(self.value) == 2)'
                         - message: each value must be a regular expression
                           rule: self.op != 'InRegexp' || !has(self.value) || self.value.all(v,
-                            ''.find(v) == '')
+                            size('x'.find(v)) < 2)
                       description: MatchExpressions are conditions on the feature's
                         elements, by name.
-                      maxProperties: 32
+                      maxProperties: 16
                       minProperties: 1
                       type: object
                     matchName:
@@ -487,9 +487,9 @@ spec:
                           type: string
                         value:
                           items:
-                            maxLength: 256
+                            maxLength: 128
                             type: string
-                          maxItems: 256
+                          maxItems: 64
                           type: array
                       required:
                       - op
@@ -510,7 +510,7 @@ spec:
                           && size(self.value) == 2)'
                       - message: each value must be a regular expression
                         rule: self.op != 'InRegexp' || !has(self.value) || self.value.all(v,
-                          ''.find(v) == '')
+                          size('x'.find(v)) < 2)
                   required:
                   - feature
                   type: object

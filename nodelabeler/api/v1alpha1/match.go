@@ -45,7 +45,7 @@ type FeatureTerm struct {
 	Feature string `json:"feature"`
 	// MatchExpressions are conditions on the feature's elements, by name.
 	// +kubebuilder:validation:MinProperties=1
-	// +kubebuilder:validation:MaxProperties=32
+	// +kubebuilder:validation:MaxProperties=16
 	// +optional
 	MatchExpressions map[string]Expression `json:"matchExpressions,omitempty"`
 	// MatchName is a condition that the name of some element must satisfy.
@@ -59,11 +59,11 @@ type FeatureTerm struct {
 // +kubebuilder:validation:XValidation:rule="!(self.op in ['In', 'NotIn', 'InRegexp']) || (has(self.value) && size(self.value) > 0)",message="this op needs at least one value"
 // +kubebuilder:validation:XValidation:rule="!(self.op in ['Gt', 'Ge', 'Lt', 'Le']) || (has(self.value) && size(self.value) == 1)",message="this op needs one value"
 // +kubebuilder:validation:XValidation:rule="!(self.op in ['GtLt', 'GeLe']) || (has(self.value) && size(self.value) == 2)",message="this op needs two values"
-// +kubebuilder:validation:XValidation:rule="self.op != 'InRegexp' || !has(self.value) || self.value.all(v, ''.find(v) == '')",message="each value must be a regular expression"
+// +kubebuilder:validation:XValidation:rule="self.op != 'InRegexp' || !has(self.value) || self.value.all(v, size('x'.find(v)) < 2)",message="each value must be a regular expression"
 type Expression struct {
 	Op Op `json:"op"`
-	// +kubebuilder:validation:MaxItems=256
-	// +kubebuilder:validation:items:MaxLength=256
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=128
 	// +optional
 	Value []string `json:"value,omitempty"`
 	// Type "version" compares dotted versions. Unset compares numbers and quantities.

@@ -54,7 +54,7 @@ type NodeLabelRuleSpec struct {
 	MatchFeatures []FeatureTerm `json:"matchFeatures,omitempty"`
 
 	// MatchAny are alternatives, one of which must hold as well.
-	// +kubebuilder:validation:MaxItems=16
+	// +kubebuilder:validation:MaxItems=8
 	// +optional
 	MatchAny []Alternative `json:"matchAny,omitempty"`
 
