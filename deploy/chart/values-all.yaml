@@ -1,3 +1,9 @@
 # Turns on every component.
+sparkop:
+  enabled: true
 rayop:
+  enabled: true
+admissiond:
+  enabled: true
+admissiond-labels:
   enabled: true

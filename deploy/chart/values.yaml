@@ -85,3 +85,104 @@ rayop:
   tolerations: []
   affinity: {}
   topologySpreadConstraints: []
+
+# The Spark operator.
+sparkop:
+  enabled: false
+  # Namespaces to manage. Empty means all.
+  watchNamespaces: []
+  # Node labels that applications may colocate by, and whose values events may
+  # show. Unset follows rayop.allowedNodeLabels.
+  # allowedNodeLabels: [topology.kubernetes.io/zone]
+  # Hold resources that have a queue label until Kueue admits them. Kueue may be
+  # installed later. If false, they start outside their quota.
+  kueue: true
+  drivers:
+    # Each of these namespaces gets a ServiceAccount that may run executors there.
+    namespaces: [default]
+    serviceAccount: spark
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 128Mi}
+    limits: {memory: 1Gi}
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+
+# The admission gate, which also turns on its agents.
+admissiond:
+  enabled: false
+  # enforce holds pods back; audit only reports what it would.
+  mode: enforce
+  # Schedulers that try again after a refused binding. Others' pods are never refused.
+  schedulerNames: [default-scheduler]
+  # Make a Node's steering taint NoSchedule once it has refused pods for this long.
+  # 0s never does.
+  noScheduleAfter: 0s
+  # Answer only an API server that shows a client certificate with this common name,
+  # signed by the ca.crt in this ConfigMap. With no ConfigMap, any caller is answered.
+  apiServerClient: {caConfigMap: "", name: kube-apiserver}
+  replicas: 2
+  resources:
+    requests: {cpu: 100m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  tlsSecret: admissiond-tls
+  # What the gate shows its agents: a client certificate with the common name "admissiond".
+  clientTLSSecret: admissiond-client-tls
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+
+admissiond-agent:
+  # The container runtime's socket; CRI-O's is /run/crio/crio.sock. With none, the
+  # agent estimates what still runs.
+  runtimeSocket: /run/containerd/containerd.sock
+  # For the health of devices. With none, the agent goes by the Node's status.
+  podResourcesSocket: /var/lib/kubelet/pod-resources/kubelet.sock
+  # A folder on the Node for the checkpoint. With none, it lasts as long as the pod.
+  # With all three empty, the agent runs as an ordinary user and mounts nothing of the Node.
+  stateDir: /run/nodewell/admissiond
+  resources:
+    requests: {cpu: 10m, memory: 32Mi}
+    limits: {memory: 128Mi}
+  tlsSecret: admissiond-agent-tls
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  # A Node under pressure is one that needs its agent.
+  priorityClassName: system-node-critical
+  nodeSelector: {}
+  tolerations: [{operator: Exists}]
+  affinity: {}
+
+# Node labels for any pod. It needs neither the gate nor the agents.
+admissiond-labels:
+  enabled: false
+  # Node labels that pods may receive. Unset keeps the default list; [] allows none.
+  # allowedNodeLabels: [topology.kubernetes.io/zone]
+  # As for admissiond.
+  schedulerNames: [default-scheduler]
+  apiServerClient: {caConfigMap: "", name: kube-apiserver}
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 512Mi}
+  tlsSecret: admissiond-labels-tls
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []

@@ -1,6 +1,8 @@
 {{/* The names of the enabled webhook configurations, by resource. */}}
 {{- define "nodewell.webhookConfigurations" -}}
 {{- $kinds := dict
+  "admissiond" (list "validating")
+  "admissiond-labels" (list "mutating")
   "rayop" (list "mutating" "validating")
 -}}
 {{- $names := dict }}
@@ -20,9 +22,12 @@
 
 {{- define "nodewell.webhookMetadata" -}}
 {{ include "nodewell.clusterMetadata" . }}
-{{- if eq .root.Values.certificates.source "cert-manager" }}
+{{- if ne .root.Values.certificates.source "builtin" }}
 annotations:
+  nodewell.io/external-ca: "true"
+  {{- if eq .root.Values.certificates.source "cert-manager" }}
   cert-manager.io/inject-ca-from: {{ .root.Release.Namespace }}/{{ .component }}
+  {{- end }}
 {{- end }}
 {{- end }}
 

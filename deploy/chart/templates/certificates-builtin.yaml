@@ -6,7 +6,7 @@ chart again leaves their contents alone, and the issuer needs no right to create
 {{- $this := dict "root" . "component" "nodemetadata" }}
 {{- $secrets := list "nodewell-ca" }}
 {{- range include "nodewell.servers" . | splitList " " }}
-{{- $secrets = append $secrets (index $.Values .).tlsSecret }}
+{{- $secrets = list (index $.Values .).tlsSecret (index $.Values .).clientTLSSecret | compact | concat $secrets }}
 {{- end }}
 {{- range $secrets }}
 ---

@@ -37,5 +37,17 @@ spec:
   usages: [digital signature, server auth]
   privateKey: {algorithm: ECDSA, rotationPolicy: Always}
   issuerRef: {{ $.Values.certificates.issuerRef | default (dict "name" "nodewell-ca") | toJson }}
+{{- with (index $.Values .).clientTLSSecret }}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata: {{- include "nodewell.metadata" (merge (dict "name" (print $component.component "-client")) $component) | nindent 2 }}
+spec:
+  secretName: {{ quote . }}
+  commonName: {{ $component.component }}
+  usages: [digital signature, client auth]
+  privateKey: {algorithm: ECDSA, rotationPolicy: Always}
+  issuerRef: {{ $.Values.certificates.issuerRef | default (dict "name" "nodewell-ca") | toJson }}
+{{- end }}
 {{- end }}
 {{- end }}

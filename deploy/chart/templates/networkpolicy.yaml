@@ -19,6 +19,13 @@ spec:
               app.kubernetes.io/part-of: nodewell
         {{- toYaml . | nindent 8 }}
       {{- end }}
+    {{- else if eq . "admissiond-agent" }}
+    - ports: [{port: grpc}]
+      from:
+        - podSelector:
+            matchLabels: {{- include "nodewell.selector" (dict "component" "admissiond") | nindent 14 }}
+    {{- else if eq . "admissiond" }}
+    - ports: [{port: webhook}, {port: grpc}]
     {{- else if (index $.Values .).tlsSecret }}
     # No selector can name the API server.
     - ports: [{port: webhook}]

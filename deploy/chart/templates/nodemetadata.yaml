@@ -13,6 +13,9 @@ args:
   - --tls-secret={{ .Values.nodemetadata.tlsSecret }}
   {{- range include "nodewell.servers" . | splitList " " }}
   - --issue={{ (index $.Values .).tlsSecret }}={{ include "nodewell.dnsNames" (dict "root" $ "component" .) }}
+  {{- if (index $.Values .).clientTLSSecret }}
+  - --issue-client={{ (index $.Values .).clientTLSSecret }}={{ . }}
+  {{- end }}
   {{- end }}
   {{- range $resource, $names := include "nodewell.webhookConfigurations" . | fromYaml }}
   {{- range $names }}

@@ -1,0 +1,3 @@
+- apiGroups: [nodewell.io]
+  resources: [admission]
+  verbs: [get]

@@ -1,0 +1,10 @@
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [get, list, watch, patch]
+# One Node at a time, when nodemetadata cannot answer.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
