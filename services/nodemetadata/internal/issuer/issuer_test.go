@@ -227,6 +227,17 @@ func TestAnUnpublishedCANeverSigns(t *testing.T) {
 	assert.Equal(t, oldLeaf, in.leaf("server"))
 }
 
+func TestSomeoneElsesCAIsLeftAlone(t *testing.T) {
+	in := newInstall(t)
+	configMaps := cluster.Client.CoreV1().ConfigMaps("default")
+	patch := `{"metadata":{"annotations":{"` + externalAnnotation + `":"true"}},"data":{"ca.crt":"theirs"}}`
+	in.must(configMaps.Patch(t.Context(), in.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{}))
+	in.pass(in.replica())
+	configMap, err := configMaps.Get(t.Context(), in.name, metav1.GetOptions{})
+	require.NoError(t, err)
+	assert.Equal(t, "theirs", configMap.Data["ca.crt"])
+}
+
 func TestAMissingSecretHoldsUpNoOther(t *testing.T) {
 	in := newInstall(t)
 	i := in.replica(Leaf{Secret: "absent", Names: []string{"x"}})

@@ -17,6 +17,10 @@ import (
 // RenewAnnotation on a Secret asks for a new certificate, and is removed with it.
 const RenewAnnotation = "nodewell.io/renew"
 
+// externalAnnotation marks an object whose CA is someone else's. During an upgrade
+// to other certificates, the outgoing pods would otherwise put ours back.
+const externalAnnotation = "nodewell.io/external-ca"
+
 const leafCert, leafKey = "tls.crt", "tls.key"
 
 // object is one of the few objects that the issuer fills in. Whoever installs
@@ -94,6 +98,9 @@ func (o object) save(ctx context.Context, s *secret, data map[string][]byte) err
 }
 
 func (o object) publish(ctx context.Context, holder *trustHolder, bundle []byte) error {
+	if metav1.HasAnnotation(holder.Metadata, externalAnnotation) {
+		return nil
+	}
 	if o.kind == configMapKind && holder.Data[currentCert] != string(bundle) {
 		return o.patch(ctx, &holder.Metadata, "data", map[string]string{currentCert: string(bundle)})
 	}
