@@ -3,7 +3,7 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo unknown)
-BINARIES := ./services/nodemetadata ./rayop ./sparkop ./admissiond
+BINARIES := ./services/nodemetadata ./rayop ./sparkop ./admissiond ./nodelabeler
 BIN := bin
 LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VERSION)
 

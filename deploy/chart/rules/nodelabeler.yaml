@@ -1,0 +1,26 @@
+# No list or watch: Nodes come from nodemetadata. A get follows a patch that lost a race.
+- apiGroups: [""]
+  resources: [nodes]
+  verbs: [get, patch]
+# Naming the pods that depend on a label before it goes.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create, patch]
+# Installing the default rules, and finalizers.
+- apiGroups: [nodewell.io]
+  resources: [nodelabelrules]
+  verbs: [list, watch, create, patch]
+- apiGroups: [nodewell.io]
+  resources: [nodelabelrules/status]
+  verbs: [patch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [nodelabelrules.nodewell.io]
+  verbs: [get]
+# Learning which Node an agent runs on.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]

@@ -1,0 +1,137 @@
+// Package controller connects the fleet's decisions to NodeMetadata and the API server.
+package controller
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
+	"github.com/nodewell-io/nodewell/nodelabeler/nodepatch"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/operator"
+)
+
+const (
+	workers = 16
+	// tick paces a look at deadlines in memory. It makes no call unless one has come.
+	tick = 500 * time.Millisecond
+	// callTimeout keeps a hung connection from taking a worker for good.
+	callTimeout = 30 * time.Second
+)
+
+// Options are the administrator's settings.
+type Options struct {
+	fleet.Options
+
+	// Defaults are installed before any Node is judged.
+	Defaults        []v1alpha1.NodeLabelRule
+	WritesPerSecond int
+}
+
+// Controller is the only writer of Nodes. It runs on the leader alone.
+type Controller struct {
+	op      *operator.Operator
+	api     *nodepatch.Client
+	watcher *client.Watcher
+	fleet   *fleet.Fleet
+	rules   *ruleKeeper
+	queue   priorityqueue.PriorityQueue[string]
+	writes  *rate.Limiter
+	metrics *metrics
+}
+
+// New returns a Controller that does nothing until Run.
+func New(ctx context.Context, op *operator.Operator, o Options) (*Controller, error) {
+	api, err := nodepatch.New(op.Kube)
+	if err != nil {
+		return nil, err
+	}
+	c := &Controller{
+		op: op, api: api, writes: rate.NewLimiter(rate.Limit(o.WritesPerSecond), o.WritesPerSecond),
+		watcher: op.Nodes.NewWatcher(&nodemetadatav1.WatchNodesRequest{Projection: rules.Projection()}),
+		queue: priorityqueue.New("nodes", func(o *priorityqueue.Opts[string]) {
+			o.RateLimiter = workqueue.NewTypedItemExponentialFailureRateLimiter[string](5*time.Millisecond, 30*time.Second)
+		}),
+	}
+	c.fleet = fleet.New(o.Options, c.enqueue)
+	c.metrics = newMetrics(op.Metrics, c.fleet)
+	c.rules, err = newRuleKeeper(ctx, op, c.fleet, c.metrics, o.Defaults)
+	return c, err
+}
+
+func (c *Controller) enqueue(name string, urgent bool) {
+	priority := 0
+	if urgent {
+		priority = 1
+	}
+	c.queue.AddWithOpts(priorityqueue.AddOpts{Priority: &priority}, name)
+}
+
+// Run works until ctx ends.
+func (c *Controller) Run(ctx context.Context) error {
+	// Judging a Node by only some of the rules could lift its startup taint too soon.
+	if !c.rules.start(ctx) {
+		return nil
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	context.AfterFunc(ctx, c.queue.ShutDown)
+	group.Go(func() error { return c.watcher.Run(ctx, c.observe) })
+	group.Go(func() error { return c.keepTime(ctx) })
+	group.Go(func() error { return c.rules.run(ctx, c.watcher.Fresh) })
+	for range workers {
+		group.Go(func() error { return c.work(ctx) })
+	}
+	return group.Wait()
+}
+
+func (c *Controller) observe(change client.Change) {
+	if change.Node == nil {
+		c.fleet.Forget(change.Name, time.Now())
+	} else {
+		c.fleet.Observe(rules.FromMetadata(change.Node), change.Initial, time.Now())
+	}
+}
+
+func (c *Controller) keepTime(ctx context.Context) error {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-ticker.C:
+		}
+		for _, node := range c.fleet.Tick(c.watcher.Fresh(), time.Now()) {
+			c.event(node.Name, node.UID, corev1.EventTypeWarning, "StartupTaintOverdue",
+				"The Node still has its startup taint, waiting for: %s. To let pods on anyway, run: nodelabeler release %s",
+				cmp.Or(node.Waiting, "a write that keeps failing"), node.Name)
+		}
+	}
+}
+
+// Report takes an agent's report.
+func (c *Controller) Report(r fleet.Report) (fleet.Receipt, error) {
+	receipt, err := c.fleet.Report(r, time.Now())
+	if len(receipt.Problems) > 0 {
+		c.event(r.Node, receipt.UID, corev1.EventTypeWarning, "DiscoveryProblem", "%s", rules.Summary(receipt.Problems))
+	}
+	return receipt, err
+}
+
+func (c *Controller) event(node, uid, kind, reason, format string, args ...any) {
+	const maxLength = 1000
+	c.op.Events.Eventf(&corev1.ObjectReference{APIVersion: "v1", Kind: "Node", Name: node, UID: types.UID(uid)},
+		kind, reason, "%.*s", maxLength, fmt.Sprintf(format, args...))
+}

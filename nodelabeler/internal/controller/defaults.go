@@ -1,0 +1,54 @@
+package controller
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+)
+
+// shippedAnnotation holds a hash of the spec that we installed. While it is right,
+// nobody has edited the rule and an upgrade may replace it.
+const shippedAnnotation = "nodewell.io/shipped-spec"
+
+// installDefaults reports whether the cache shows every default rule as it should be.
+func (k *ruleKeeper) installDefaults(ctx context.Context) (bool, error) {
+	installed := true
+	for i := range k.defaults {
+		wrote, err := k.install(ctx, k.defaults[i].DeepCopy())
+		if err != nil {
+			return false, fmt.Errorf("installing the default rule %s: %w", k.defaults[i].Name, err)
+		}
+		installed = installed && !wrote
+	}
+	return installed, nil
+}
+
+func (k *ruleKeeper) install(ctx context.Context, shipped *v1alpha1.NodeLabelRule) (wrote bool, err error) {
+	var rule v1alpha1.NodeLabelRule
+	if err := k.api.Get(ctx, client.ObjectKeyFromObject(shipped), &rule); apierrors.IsNotFound(err) {
+		metav1.SetMetaDataAnnotation(&shipped.ObjectMeta, shippedAnnotation, hash(shipped.Spec))
+		shipped.Finalizers = []string{v1alpha1.Finalizer}
+		return true, client.IgnoreAlreadyExists(k.api.Create(ctx, shipped))
+	} else if err != nil {
+		return false, err
+	}
+	if current := hash(rule.Spec); current != rule.Annotations[shippedAnnotation] || current == hash(shipped.Spec) {
+		return false, nil
+	}
+	patch := client.MergeFromWithOptions(rule.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	rule.Spec, rule.Annotations[shippedAnnotation] = shipped.Spec, hash(shipped.Spec)
+	return true, k.api.Patch(ctx, &rule, patch)
+}
+
+func hash(spec v1alpha1.NodeLabelRuleSpec) string {
+	encoded, _ := json.Marshal(spec) // Every spec encodes.
+	sum := sha256.Sum256(encoded)
+	return fmt.Sprintf("%x", sum[:8])
+}

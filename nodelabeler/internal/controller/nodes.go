@@ -1,0 +1,100 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+)
+
+func (c *Controller) work(ctx context.Context) error {
+	for {
+		name, priority, stopping := c.queue.GetWithPriority()
+		if stopping {
+			return nil
+		}
+		if err := c.sync(ctx, name); err == nil {
+			c.queue.Forget(name)
+		} else if ctx.Err() == nil {
+			if !errors.Is(err, fleet.ErrBehind) {
+				c.op.Log.WarnContext(ctx, "Labelling a Node failed; trying again", "node", name, "error", err)
+			}
+			c.queue.AddWithOpts(priorityqueue.AddOpts{RateLimited: true, Priority: &priority}, name)
+		}
+		c.queue.Done(name)
+	}
+}
+
+func (c *Controller) sync(ctx context.Context, name string) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	resp, err := c.op.Nodes.GetNode(ctx, &nodemetadatav1.GetNodeRequest{Name: name, Projection: rules.Projection()})
+	if status.Code(err) == codes.NotFound {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("reading it from NodeMetadata: %w", err)
+	}
+	node := rules.FromMetadata(resp.GetNode())
+	step, err := c.fleet.Begin(node, c.watcher.Fresh(), time.Now())
+	if err != nil || step.Empty() {
+		return err
+	}
+	if err := c.write(ctx, node, step); err != nil && !apierrors.IsNotFound(err) {
+		c.fleet.Abandon(name)
+		c.metrics.failures.Inc()
+		if apierrors.IsForbidden(err) || apierrors.IsInvalid(err) {
+			c.event(name, node.UID, corev1.EventTypeWarning, "LabellingRefused", "The API server refused the Node's labels: %v", err)
+		}
+		return err
+	}
+	return nil
+}
+
+func (c *Controller) write(ctx context.Context, cached *rules.Node, step fleet.Step) error {
+	var dependants []string
+	wrote, err := c.api.Edit(ctx, cached, func(before *rules.Node) (after *rules.Node, err error) {
+		if before != cached {
+			step = c.fleet.Redo(before, c.watcher.Fresh())
+		}
+		if after = step.Apply(before); slices.ContainsFunc(step.Changes, rules.Change.Disruptive) {
+			if dependants, err = c.api.Dependants(ctx, before, after); err != nil {
+				return nil, err
+			}
+		}
+		return after, c.writes.Wait(ctx)
+	})
+	if wrote {
+		c.announce(ctx, cached, step, dependants)
+	}
+	return err
+}
+
+// announce makes no event of an addition, which would double the calls for a new Node.
+func (c *Controller) announce(ctx context.Context, node *rules.Node, step fleet.Step, dependants []string) {
+	c.metrics.writes.Inc()
+	disruptive := slices.DeleteFunc(slices.Clone(step.Changes), func(change rules.Change) bool { return !change.Disruptive() })
+	if len(disruptive) > 0 {
+		c.op.Log.InfoContext(ctx, "Changed or removed labels", "node", node.Name, "changes", fmt.Sprint(disruptive), "dependants", dependants)
+	}
+	if len(dependants) > 0 {
+		c.event(node.Name, node.UID, corev1.EventTypeWarning, "PodsLoseLabel",
+			"These pods no longer match the Node, and are deleted by their DaemonSet or fail at the next kubelet restart: %s. The rule %s had to %s",
+			rules.Summary(dependants), disruptive[0].Rule, rules.Summary(disruptive))
+	} else if len(disruptive) > 0 {
+		c.event(node.Name, node.UID, corev1.EventTypeNormal, "LabelsChanged", "The rule %s had to %s", disruptive[0].Rule, rules.Summary(disruptive))
+	}
+	if len(step.Missing) > 0 {
+		c.event(node.Name, node.UID, corev1.EventTypeWarning, "StartupTaintReleased", "The startup taint was overdue and is gone, despite: %s", rules.Summary(step.Missing))
+	}
+}

@@ -1,0 +1,168 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
+	"github.com/nodewell-io/nodewell/services/apierror"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
+	"github.com/nodewell-io/nodewell/services/operator"
+)
+
+// statusInterval is the least time between two writes of a rule's status.
+const statusInterval = time.Second
+
+// ruleKeeper passes rules to the fleet, and writes their finalizers and status. Rules
+// are judged together, so one loop takes the place of a reconciler for each.
+type ruleKeeper struct {
+	op       *operator.Operator
+	api      client.Client
+	fleet    *fleet.Fleet
+	metrics  *metrics
+	defaults []v1alpha1.NodeLabelRule
+	changed  chan struct{}
+	// written is each rule's status as we left it, which the cache may not show yet.
+	written map[types.UID]v1alpha1.NodeLabelRuleStatus
+}
+
+func newRuleKeeper(ctx context.Context, op *operator.Operator, f *fleet.Fleet, m *metrics, defaults []v1alpha1.NodeLabelRule) (*ruleKeeper, error) {
+	k := &ruleKeeper{op: op, api: op.Manager.GetClient(), fleet: f, metrics: m, defaults: defaults, changed: make(chan struct{}, 1)}
+	informer, err := op.Manager.GetCache().GetInformer(ctx, &v1alpha1.NodeLabelRule{})
+	if err != nil {
+		return nil, fmt.Errorf("watching NodeLabelRules: %w", err)
+	}
+	signal := func(any) {
+		select {
+		case k.changed <- struct{}{}:
+		default:
+		}
+	}
+	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, rule any) { signal(rule) }})
+	return k, err
+}
+
+// start returns true once the fleet has every rule, and false if ctx ends first.
+func (k *ruleKeeper) start(ctx context.Context) bool {
+	backoff := wait.Backoff{Duration: 20 * time.Millisecond, Factor: 2, Cap: 10 * time.Second, Steps: 10}
+	return backoff.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+		installed, err := k.installDefaults(ctx)
+		if installed {
+			err = k.load(ctx)
+		}
+		return k.succeeded(ctx, err) && installed, nil
+	}) == nil
+}
+
+func (k *ruleKeeper) run(ctx context.Context, fresh func() bool) error {
+	ticker := time.NewTicker(statusInterval)
+	defer ticker.Stop()
+	reported := true
+	for {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-k.changed:
+			k.succeeded(ctx, k.load(ctx))
+		case <-ticker.C:
+			// Counts of part of the fleet could show a deleted rule as owning nothing.
+			if fresh() {
+				reported = k.succeeded(ctx, k.report(ctx, !reported))
+			}
+		}
+	}
+}
+
+func (k *ruleKeeper) succeeded(ctx context.Context, err error) bool {
+	if err != nil && ctx.Err() == nil && !apierror.Superseded(err) {
+		k.op.Log.WarnContext(ctx, "Updating rules failed; trying again", "error", err)
+	}
+	return err == nil
+}
+
+func (k *ruleKeeper) load(ctx context.Context) error {
+	var list v1alpha1.NodeLabelRuleList
+	if err := k.api.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
+		return err
+	}
+	// A finalizer goes on before the rule's first label. Should that fail, the worst is
+	// that labels outlive the rule, and report tries again.
+	for i := range list.Items {
+		k.succeeded(ctx, k.setFinalizer(ctx, &list.Items[i], true))
+	}
+	k.fleet.SetRules(list.Items, time.Now())
+	return nil
+}
+
+func (k *ruleKeeper) setFinalizer(ctx context.Context, cached *v1alpha1.NodeLabelRule, owns bool) error {
+	deleted, has := cached.DeletionTimestamp != nil, controllerutil.ContainsFinalizer(cached, v1alpha1.Finalizer)
+	edit := controllerutil.AddFinalizer
+	switch {
+	case deleted && has && !owns:
+		edit = controllerutil.RemoveFinalizer
+	case deleted || has:
+		return nil
+	}
+	rule := cached.DeepCopy()
+	edit(rule, v1alpha1.Finalizer)
+	return k.api.Patch(ctx, rule, client.MergeFromWithOptions(cached, client.MergeFromWithOptimisticLock{}))
+}
+
+func (k *ruleKeeper) report(ctx context.Context, again bool) error {
+	statuses := k.fleet.Statuses(again)
+	if statuses == nil {
+		return nil
+	}
+	k.metrics.setRules(statuses)
+	var errs []error
+	written := map[types.UID]v1alpha1.NodeLabelRuleStatus{}
+	for _, s := range statuses {
+		last, found := k.written[s.Rule.UID]
+		if !found {
+			last = s.Rule.Status
+		}
+		err := k.setFinalizer(ctx, s.Rule, s.Owns)
+		if s.Owns || s.Rule.DeletionTimestamp == nil {
+			err = errors.Join(err, k.writeStatus(ctx, s, &last))
+		}
+		written[s.Rule.UID], errs = last, append(errs, err)
+	}
+	k.written = written
+	return errors.Join(errs...)
+}
+
+func (k *ruleKeeper) writeStatus(ctx context.Context, s fleet.RuleStatus, last *v1alpha1.NodeLabelRuleStatus) error {
+	status, ready := s.Status, s.Status.Conditions[0]
+	status.Conditions = last.DeepCopy().Conditions
+	meta.SetStatusCondition(&status.Conditions, ready)
+	if equality.Semantic.DeepEqual(status, *last) {
+		return nil
+	}
+	patch, err := json.Marshal([]nodetaints.Operation{{Op: "test", Path: "/metadata/uid", Value: s.Rule.UID}, {Op: "add", Path: "/status", Value: status}})
+	if err != nil {
+		return err
+	}
+	if err := k.api.Status().Patch(ctx, &v1alpha1.NodeLabelRule{ObjectMeta: metav1.ObjectMeta{Name: s.Rule.Name}}, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+		return fmt.Errorf("writing the status of %s: %w", s.Rule.Name, err)
+	}
+	before := meta.FindStatusCondition(last.Conditions, v1alpha1.Ready)
+	if (ready.Reason == v1alpha1.ReasonHeld || ready.Reason == v1alpha1.ReasonInvalid) && (before == nil || before.Reason != ready.Reason) {
+		k.op.Events.Event(s.Rule, corev1.EventTypeWarning, ready.Reason, ready.Message)
+	}
+	*last = status
+	return nil
+}

@@ -1,0 +1,66 @@
+package discovery
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func (h *Host) path(name string) string { return filepath.Join(h.Root, name) }
+
+// text reads a small file of the kernel's.
+func text(path ...string) (string, error) {
+	data, err := os.ReadFile(filepath.Join(path...))
+	return strings.ToValidUTF8(strings.TrimSpace(string(data)), "?"), err
+}
+
+// attributes reads those of a device's files that it has, and names each after its
+// last part. The kernel refuses to read some, such as the speed of a link that is down.
+func attributes(dir string, files ...string) elements {
+	found := elements{}
+	for _, file := range files {
+		if value, err := text(dir, file); err == nil {
+			found[filepath.Base(file)] = value
+		}
+	}
+	return found
+}
+
+// devices describes each entry of a folder. describe returns none for one that is no device.
+func devices(dir string, describe func(path string) ([]elements, error)) ([]elements, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var all []elements
+	for _, entry := range entries {
+		found, err := describe(filepath.Join(dir, entry.Name()))
+		if err != nil {
+			return nil, errors.New(err.Error()) // A device's missing file is a fault, unlike a missing bus.
+		}
+		all = append(all, found...)
+	}
+	return all, nil
+}
+
+// named describes a device by its name and those of the files that it has.
+func named(files ...string) func(string) ([]elements, error) {
+	return func(path string) ([]elements, error) {
+		device := attributes(path, files...)
+		device["name"] = filepath.Base(path)
+		return []elements{device}, nil
+	}
+}
+
+// leftOut reports whether err shows a kernel built without some feature, and not a
+// missing mount: the witness, which every kernel has, is there.
+func leftOut(err error, witness string) bool {
+	return errors.Is(err, fs.ErrNotExist) && exists(witness)
+}
+
+func exists(path ...string) bool {
+	_, err := os.Stat(filepath.Join(path...))
+	return err == nil
+}

@@ -1,0 +1,231 @@
+// Package fleet is what the controller remembers of each Node, and its decisions on
+// when to write. It makes no call and is told the time.
+package fleet
+
+import (
+	"errors"
+	"hash/maphash"
+	"slices"
+	"sync"
+	"time"
+	"unique"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/brake"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+)
+
+// Options are the administrator's settings.
+type Options struct {
+	Policy rules.Policy
+	Limits brake.Limits
+	// ReportInterval is how often agents report. Zero says that there are none.
+	ReportInterval time.Duration
+	// StartupTimeout is how long a Node may keep the startup taint before it is
+	// overdue, and with ReleaseOverdue let go.
+	StartupTimeout time.Duration
+	ReleaseOverdue bool
+}
+
+// Fleet is safe for concurrent use.
+//
+// It keeps no copy of any Node. The watch shows each one to Observe, which keeps a
+// digest and the verdicts. A Node with something to do is queued by name, and a worker
+// fetches it again and brings it to Begin. The digest ties the two together: workers
+// may reach another NodeMetadata replica than the watch, and act only on what the
+// watch has seen. Holding queued Nodes instead would hold the fleet whenever a rule
+// changes.
+type Fleet struct {
+	options Options
+	enqueue func(name string, urgent bool)
+	seed    maphash.Seed
+
+	mu      sync.Mutex
+	objects []v1alpha1.NodeLabelRule
+	set     *rules.Set
+	nodes   map[string]*state
+	facts   map[digest]*sharedFacts
+	brake   *brake.Brake
+	changed bool // Some rule's status may differ since Statuses was last called.
+}
+
+// state is about a hundred bytes, whatever the Node's size.
+type state struct {
+	uid     string
+	digest  uint64
+	judged  *rules.Set // The rules that results are for.
+	results []unique.Handle[rules.Result]
+	agent   agent
+	startup *startup // Nil without the startup taint.
+
+	// echoBy is when the watch should have shown our write, in Unix nanoseconds. Until
+	// it does, what we know is out of date and a second write would only fail.
+	echoBy   int64
+	urgent   bool // The Node is new, and pods are about to land on it.
+	deferred bool // A cleared change waits for current data.
+}
+
+// echoTimeout matters when someone undoes a write at once: the watch may merge the
+// two changes into none.
+const echoTimeout = 5 * time.Second
+
+// New returns a Fleet with no Nodes. enqueue must not block or call back.
+func New(o Options, enqueue func(name string, urgent bool)) *Fleet {
+	return &Fleet{
+		options: o, enqueue: enqueue, seed: maphash.MakeSeed(), brake: brake.New(o.Limits),
+		nodes: map[string]*state{}, facts: map[digest]*sharedFacts{},
+	}
+}
+
+// SetRules must come before any Node. The objects must not change afterwards.
+func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	previous := f.objects
+	f.objects, f.changed = objects, true
+	if f.set == nil {
+		f.restoreHolds(now)
+	} else if !f.forgetEdited(previous) && len(previous) == len(objects) {
+		return
+	}
+	f.set = rules.Compile(objects, f.options.Policy)
+	for name, st := range f.nodes {
+		f.queue(name, st)
+	}
+}
+
+func (f *Fleet) restoreHolds(now time.Time) {
+	for i := range f.objects {
+		rule := &f.objects[i]
+		if hold := rule.Status.Hold; hold != nil && rule.Status.ObservedGeneration == rule.Generation {
+			f.brake.Restore(rule.Name, hold.ID, hold.Since.Time, int(rule.Status.Held), now.Add(f.patience()))
+		}
+	}
+}
+
+// forgetEdited drops the holds of the rules that have changed or gone, and reports
+// whether there are any.
+func (f *Fleet) forgetEdited(previous []v1alpha1.NodeLabelRule) (edited bool) {
+	generations := map[string]int64{}
+	for i := range f.objects {
+		generations[string(f.objects[i].UID)] = f.objects[i].Generation
+	}
+	for i := range previous {
+		if generation, exists := generations[string(previous[i].UID)]; !exists || generation != previous[i].Generation {
+			f.brake.Forget(previous[i].Name)
+			edited = true
+		}
+	}
+	return edited
+}
+
+// Observe takes a Node from the watch. initial marks those of its first snapshot.
+func (f *Fleet) Observe(node *rules.Node, initial bool, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	st := f.nodes[node.Name]
+	if st == nil || st.uid != node.UID {
+		f.forget(node.Name, now)
+		st = &state{uid: node.UID, urgent: !initial}
+		f.nodes[node.Name] = st
+	}
+	st.digest, st.echoBy = f.digestOf(node), 0
+	if !f.step(st, node, f.judge(st, node, now), true).Empty() {
+		f.queue(node.Name, st)
+	}
+}
+
+// Forget drops a deleted Node.
+func (f *Fleet) Forget(name string, now time.Time) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.forget(name, now)
+}
+
+func (f *Fleet) forget(name string, now time.Time) {
+	if st := f.nodes[name]; st != nil {
+		f.release(st.agent.facts)
+		f.brake.Observe(name, nil, now)
+		delete(f.nodes, name)
+		f.changed = true
+	}
+}
+
+func (f *Fleet) queue(name string, st *state) { f.enqueue(name, st.urgent || st.startup != nil) }
+
+// judge evaluates the Node as the watch has it, and records the verdicts.
+func (f *Fleet) judge(st *state, node *rules.Node, now time.Time) rules.Plan {
+	plan := f.set.Evaluate(node, f.factsOf(st))
+	results := make([]unique.Handle[rules.Result], len(plan.Results))
+	for i, result := range plan.Results {
+		results[i] = unique.Make(result)
+	}
+	f.changed = f.changed || st.judged != f.set || !slices.Equal(st.results, results)
+	st.judged, st.results = f.set, results
+	f.brake.Observe(node.Name, plan.Changes, now)
+	f.noteStartup(st, node, now)
+	return plan
+}
+
+// ErrBehind says that a worker's Node is not the one that the watch last showed.
+// One of the two is about to catch up.
+var ErrBehind = errors.New("NodeMetadata's replicas are not level")
+
+// Begin returns what a worker should write to a Node that it has fetched. fresh says
+// that NodeMetadata is current. Call Abandon if the step cannot be taken.
+func (f *Fleet) Begin(node *rules.Node, fresh bool, now time.Time) (Step, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	st := f.nodes[node.Name]
+	if st == nil || st.echoBy != 0 {
+		return Step{}, nil // The watch, or else Tick, will bring it up again.
+	}
+	if st.digest != f.digestOf(node) {
+		return Step{}, ErrBehind
+	}
+	step := f.step(st, node, f.judge(st, node, now), fresh)
+	if !step.Empty() {
+		st.echoBy, st.urgent = now.Add(echoTimeout).UnixNano(), false
+	}
+	return step, nil
+}
+
+// Redo returns the step for the Node as the API server has it, after a write has
+// found it changed.
+func (f *Fleet) Redo(node *rules.Node, fresh bool) Step {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	st := f.nodes[node.Name]
+	if st == nil || st.uid != node.UID {
+		return Step{}
+	}
+	return f.step(st, node, f.set.Evaluate(node, f.factsOf(st)), fresh)
+}
+
+// Abandon says that a step from Begin has failed, and that its worker will try again.
+func (f *Fleet) Abandon(name string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if st := f.nodes[name]; st != nil {
+		st.echoBy = 0
+	}
+}
+
+// digestOf adds up hashes, so the order of a map does not matter.
+func (f *Fleet) digestOf(node *rules.Node) uint64 {
+	type item struct {
+		kind       int
+		key, value string
+	}
+	sum := maphash.Comparable(f.seed, item{-1, node.UID, node.ProviderID})
+	maps := []map[string]string{node.Labels, node.Annotations, node.Allocatable}
+	for kind, m := range maps {
+		for key, value := range m {
+			sum += maphash.Comparable(f.seed, item{kind, key, value})
+		}
+	}
+	for i, taint := range node.Taints {
+		sum += maphash.Comparable(f.seed, item{len(maps) + i, taint.Key + ":" + string(taint.Effect), taint.Value})
+	}
+	return sum
+}

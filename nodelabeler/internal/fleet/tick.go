@@ -1,0 +1,73 @@
+package fleet
+
+import (
+	"time"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/brake"
+)
+
+// Overdue is a Node that has just had the startup taint for too long.
+type Overdue struct{ Name, UID, Waiting string }
+
+// Tick queues the Nodes whose deadlines have come, and lets the brake decide. fresh
+// says that the watch has synced and is current.
+func (f *Fleet) Tick(fresh bool, now time.Time) []Overdue {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var overdue []Overdue
+	for name, st := range f.nodes {
+		if f.expire(st, fresh, now) {
+			f.queue(name, st)
+		}
+		if s := st.startup; s != nil && !s.overdue && now.Sub(s.since) >= f.options.StartupTimeout {
+			s.overdue = true
+			overdue = append(overdue, Overdue{name, st.uid, s.waiting})
+			f.queue(name, st)
+		}
+	}
+	if fresh && f.surveyed() {
+		f.review(now)
+	}
+	return overdue
+}
+
+func (f *Fleet) expire(st *state, fresh bool, now time.Time) (due bool) {
+	if st.agent.facts != nil && now.UnixNano()-st.agent.heard > int64(f.patience()) {
+		f.release(st.agent.facts)
+		st.agent.facts, st.judged, due = nil, nil, true
+	}
+	if st.echoBy != 0 && now.UnixNano() > st.echoBy {
+		st.echoBy, due = 0, true
+	}
+	if st.deferred && fresh {
+		st.deferred, due = false, true
+	}
+	return due
+}
+
+// surveyed reports whether every Node has been judged by the current rules.
+func (f *Fleet) surveyed() bool {
+	for _, st := range f.nodes {
+		if st.judged != f.set {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Fleet) review(now time.Time) {
+	var cleared []string
+	holds := make([]*brake.Hold, len(f.objects))
+	for i := range f.objects {
+		rule := &f.objects[i]
+		holds[i] = f.brake.Hold(rule.Name)
+		cleared = append(cleared, f.brake.Approve(rule.Name, rule.Annotations[v1alpha1.ApproveAnnotation])...)
+	}
+	for _, name := range append(cleared, f.brake.Review(len(f.nodes), now)...) {
+		f.queue(name, f.nodes[name])
+	}
+	for i := range f.objects {
+		f.changed = f.changed || holds[i] != f.brake.Hold(f.objects[i].Name)
+	}
+}

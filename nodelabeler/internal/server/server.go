@@ -1,0 +1,95 @@
+// Package server takes agents' reports.
+package server
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/durationpb"
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
+	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
+	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/ratelimit"
+)
+
+// What the API server says of a token that is bound to a pod.
+const (
+	nodeNameExtra = "authentication.kubernetes.io/node-name"
+	nodeUIDExtra  = "authentication.kubernetes.io/node-uid"
+)
+
+// All agents are one user, so each Node has a limit of its own.
+const callsPerSecond, callBurst = 5, 30
+
+// Policy admits the agents' ServiceAccount, given as a user's name, and nobody else.
+func Policy(agents string) grpcauth.Policy {
+	return grpcauth.Policy{
+		Audience: nodelabelerv1.Audience, OnlyUser: agents, TTL: 5 * time.Minute,
+		Methods: map[string]authorizationv1.ResourceAttributes{nodelabelerv1.NodeLabeler_Report_FullMethodName: {}},
+	}
+}
+
+// Server implements the NodeLabeler service.
+type Server struct {
+	nodelabelerv1.UnimplementedNodeLabelerServer
+
+	take     func(fleet.Report) (fleet.Receipt, error)
+	interval *durationpb.Duration
+	insecure bool
+	calls    *ratelimit.PerCaller
+}
+
+// New returns a Server that passes reports to take. An insecure one believes the name in a request.
+func New(take func(fleet.Report) (fleet.Receipt, error), interval time.Duration, insecure bool) *Server {
+	return &Server{take: take, interval: durationpb.New(interval), insecure: insecure, calls: ratelimit.New(callsPerSecond, callBurst)}
+}
+
+// Report implements the service.
+func (s *Server) Report(ctx context.Context, req *nodelabelerv1.ReportRequest) (*nodelabelerv1.ReportResponse, error) {
+	r := fleet.Report{Node: req.GetNodeName(), Facts: req.GetFacts()}
+	if !s.insecure {
+		extra := grpcauth.Caller(ctx).Extra
+		if len(extra[nodeNameExtra]) != 1 || len(extra[nodeUIDExtra]) != 1 {
+			return nil, status.Error(codes.PermissionDenied, "the token names no Node: it must be bound to a pod that runs on one")
+		}
+		r.Node, r.UID = extra[nodeNameExtra][0], extra[nodeUIDExtra][0]
+	}
+	if !s.calls.Allow(r.Node) {
+		return nil, status.Errorf(codes.ResourceExhausted, "a Node may make %d calls a second", callsPerSecond)
+	}
+	var err error
+	if r.Digest, err = digestOf(req); err != nil {
+		return nil, status.Error(codes.InvalidArgument, err.Error())
+	}
+	switch receipt, err := s.take(r); {
+	case errors.Is(err, fleet.ErrReplacedNode):
+		return nil, status.Error(codes.FailedPrecondition, err.Error())
+	case err != nil:
+		return nil, status.Error(codes.Unavailable, err.Error())
+	default:
+		return &nodelabelerv1.ReportResponse{Accepted: receipt.Accepted, Wanted: receipt.Wanted, Interval: s.interval}, nil
+	}
+}
+
+func digestOf(req *nodelabelerv1.ReportRequest) (digest [sha256.Size]byte, err error) {
+	switch facts := req.GetFacts(); {
+	case facts == nil && len(req.GetDigest()) != sha256.Size:
+		return digest, errors.New("digest: want the 32 bytes of a SHA-256, or else facts")
+	case facts == nil:
+		return [sha256.Size]byte(req.GetDigest()), nil
+	case max(len(facts.GetLabels()), len(facts.GetUnknownLabels()), len(facts.GetProblems())) > nodelabelerv1.MaxLabels:
+		return digest, fmt.Errorf("facts: more than %d labels or problems", nodelabelerv1.MaxLabels)
+	case proto.Size(facts) > nodelabelerv1.MaxBytes:
+		return digest, fmt.Errorf("facts: more than %d KiB", nodelabelerv1.MaxBytes>>10)
+	default:
+		return facts.Digest()
+	}
+}

@@ -1,0 +1,152 @@
+// Package nodepatch writes a Node's labels, taints and record of ownership in one
+// guarded patch. It needs only the API server.
+package nodepatch
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/services/kuberest"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
+)
+
+// metadataOnly spares both ends the Node's status, in an answer that nobody reads.
+const metadataOnly = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+
+var ownedPath = "/metadata/annotations/" + strings.ReplaceAll(v1alpha1.OwnedAnnotation, "/", "~1")
+
+// Client reads and writes Nodes at the API server.
+type Client struct{ api *rest.RESTClient }
+
+// New returns a Client of the API server at config.
+func New(config *rest.Config) (*Client, error) {
+	api, err := kuberest.New(config, corev1.AddToScheme)
+	return &Client{api}, err
+}
+
+func nodes(r *rest.Request) *rest.Request { return r.AbsPath("/api/v1").Resource("nodes") }
+
+// Get reads one Node.
+func (c *Client) Get(ctx context.Context, name string) (*rules.Node, error) {
+	var node corev1.Node
+	if err := nodes(c.api.Get()).Name(name).Do(ctx).Into(&node); err != nil {
+		return nil, err
+	}
+	return rules.FromObject(&node), nil
+}
+
+// Each visits every Node, a page at a time. It is for commands: the controller may
+// not list Nodes.
+func (c *Client) Each(ctx context.Context, visit func(*rules.Node)) error {
+	for next := ""; ; {
+		var page corev1.NodeList
+		if err := nodes(c.api.Get()).Param("limit", "250").Param("continue", next).Do(ctx).Into(&page); err != nil {
+			return fmt.Errorf("listing Nodes: %w", err)
+		}
+		for i := range page.Items {
+			visit(rules.FromObject(&page.Items[i]))
+		}
+		if next = page.Continue; next == "" {
+			return nil
+		}
+	}
+}
+
+// Differ reports whether there is anything for Swap to write.
+func Differ(before, after *rules.Node) bool {
+	return !maps.Equal(before.Labels, after.Labels) || taintsDiffer(before, after) || owned(before) != owned(after)
+}
+
+func taintsDiffer(before, after *rules.Node) bool {
+	return !slices.EqualFunc(before.Taints, after.Taints, func(a, b corev1.Taint) bool { return equality.Semantic.DeepEqual(a, b) })
+}
+
+func owned(n *rules.Node) any {
+	if record, found := n.Annotations[v1alpha1.OwnedAnnotation]; found {
+		return record
+	}
+	return nil
+}
+
+// Swap turns the Node from before into after. It fails, as [nodetaints.IsOutdated]
+// tells, if the Node is no longer as before.
+func (c *Client) Swap(ctx context.Context, before, after *rules.Node) error {
+	patch, err := json.Marshal(operations(before, after))
+	if err != nil {
+		return err
+	}
+	return nodes(c.api.Patch(types.JSONPatchType)).Name(before.Name).Param("fieldManager", "nodelabeler").
+		SetHeader("Accept", metadataOnly).Body(patch).Do(ctx).Error()
+}
+
+// operations tests every label, and not just those that change. That keeps another
+// writer's, and proves that the labels which the rules read were current.
+func operations(before, after *rules.Node) []nodetaints.Operation {
+	ops := []nodetaints.Operation{{Op: "test", Path: "/metadata/uid", Value: before.UID}}
+	if taintsDiffer(before, after) {
+		ops = nodetaints.Swap(before.UID, before.Taints, after.Taints)
+	}
+	add := func(op, path string, value any) {
+		ops = append(ops, nodetaints.Operation{Op: op, Path: path, Value: value})
+	}
+
+	var labels map[string]string // An empty map is stored as no field, which tests as null.
+	if len(before.Labels) > 0 {
+		labels = before.Labels
+	}
+	add("test", "/metadata/labels", labels)
+	if !maps.Equal(before.Labels, after.Labels) {
+		add("add", "/metadata/labels", after.Labels)
+	}
+
+	if before.NoAnnotations {
+		add("test", "/metadata/annotations", nil)
+		add("add", "/metadata/annotations", struct{}{})
+	}
+	add("test", ownedPath, owned(before))
+	if record := owned(after); record != nil && record != owned(before) {
+		add("add", ownedPath, record)
+	} else if record == nil && owned(before) != nil {
+		add("remove", ownedPath, nil)
+	}
+	return ops
+}
+
+// Edit swaps a Node for what edit makes of it. Should node be out of date, it reads
+// the live one and calls edit again. It reports whether it wrote.
+func (c *Client) Edit(ctx context.Context, node *rules.Node, edit func(*rules.Node) (*rules.Node, error)) (wrote bool, err error) {
+	name := node.Name
+	backoff := retry.DefaultRetry
+	backoff.Steps = 10
+	err = retry.OnError(backoff, lost, func() (err error) {
+		before := node
+		if node = nil; before == nil {
+			if before, err = c.Get(ctx, name); err != nil {
+				return err
+			}
+		}
+		after, err := edit(before)
+		if err != nil || !Differ(before, after) {
+			return err
+		}
+		err = c.Swap(ctx, before, after)
+		wrote = err == nil
+		return err
+	})
+	return wrote, err
+}
+
+func lost(err error) bool { return nodetaints.IsOutdated(err) && !apierrors.IsNotFound(err) }

@@ -1,0 +1,216 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+)
+
+// evaluation is one pass of the rules over one Node.
+type evaluation struct {
+	set   *Set
+	node  *Node
+	facts *Facts
+	nfd   map[string]bool
+
+	owners    Owners
+	ownedBy   map[string][]string
+	rule      *rule              // The one whose turn it is.
+	settled   map[string]winning // Keys that earlier rules have won or are keeping.
+	undecided []*outcome         // Earlier rules that may yet set more.
+}
+
+type winning struct{ rule, value string }
+
+// verdict is what one rule gets, given the rules before it.
+type verdict struct {
+	Result
+	changes []Change
+	outcome *outcome
+}
+
+// Evaluate works out what the rules mean for a Node. Nil facts are [NoFacts].
+func (s *Set) Evaluate(node *Node, facts *Facts) Plan {
+	if facts == nil {
+		facts = NoFacts("the agent has not reported")
+	}
+	owners := node.Owners()
+	e := &evaluation{
+		set: s, node: node, facts: facts, nfd: node.nfdKeys(),
+		owners: owners, ownedBy: owners.byRule(), settled: make(map[string]winning, len(facts.labels)+len(s.rules)),
+	}
+	var verdicts []verdict
+	for _, e.rule = range s.rules {
+		if v := e.turn(); v.Result != (Result{Rule: v.Rule}) || v.outcome.matched {
+			verdicts = append(verdicts, v)
+		}
+	}
+	var plan Plan
+	for i := range verdicts {
+		e.conclude(&verdicts[i], &plan)
+	}
+	return plan
+}
+
+func (e *evaluation) turn() verdict {
+	r := e.rule
+	o := r.evaluate(e)
+	v := verdict{outcome: &o, Result: Result{
+		Rule: r.name, Owns: len(e.ownedBy[r.name]) > 0, Matched: len(o.outputs) > 0 || (o.matched && (r.required() || o.unknown != nil)),
+	}}
+	if o.unknown != nil {
+		v.Unknown = o.unknown.Error()
+	}
+	if r.dryRun() {
+		e.preview(&v)
+		return v
+	}
+	e.contend(&v)
+	if o.unknown != nil || o.facts != nil {
+		e.undecided = append(e.undecided, &o)
+	}
+	return v
+}
+
+// preview contends on a copy. For real, the rule only keeps what it wrote before.
+func (e *evaluation) preview(v *verdict) {
+	trial := *e
+	trial.settled, trial.owners = maps.Clone(e.settled), maps.Clone(e.owners)
+	trial.contend(v)
+	for _, key := range e.ownedBy[v.Rule] {
+		e.keep(key)
+	}
+}
+
+func (e *evaluation) contend(v *verdict) {
+	for _, out := range v.outcome.outputs {
+		e.want(v, out)
+	}
+	var unwanted []string
+	for _, key := range e.ownedBy[v.Rule] {
+		if _, settled := e.settled[key]; !settled {
+			unwanted = append(unwanted, key)
+		}
+	}
+	slices.Sort(unwanted)
+	for _, key := range unwanted {
+		e.letGo(v, key)
+	}
+}
+
+func (e *evaluation) want(v *verdict, out output) {
+	r := e.rule
+	if won, settled := e.settled[out.key]; settled {
+		if won.value != out.value {
+			v.Conflict = cmp.Or(v.Conflict, fmt.Sprintf("%s is %q by the earlier rule %s, not %q", out.key, won.value, won.rule, out.value))
+		}
+		return
+	}
+	current, present := e.node.get(out.key)
+	owner, owned := e.owners[out.key]
+	if foreign := (present && !owned) || e.nfd[out.key]; foreign && !r.spec.Adopt {
+		if !present || current != out.value {
+			v.Conflict = cmp.Or(v.Conflict, fmt.Sprintf("%s is %q by another writer, not %q; adopt: true takes it over", out.key, current, out.value))
+		}
+		return
+	}
+	e.settled[out.key] = winning{r.name, out.value}
+	change := Change{Rule: r.name, Key: out.key, From: current, To: out.value, Required: r.required()}
+	switch {
+	case !present:
+		change.Action = Add
+	case current != out.value:
+		change.Action, change.Patient = Alter, out.fallback
+	case owner != r.name:
+		change.Action = Claim
+	default:
+		return
+	}
+	v.changes = append(v.changes, change)
+}
+
+// letGo deals with a key that the current rule owns and has not asked for.
+func (e *evaluation) letGo(v *verdict, key string) {
+	r := e.rule
+	current, present := e.node.get(key)
+	// A kubelet can edit its Node's annotations, so the record alone gives no right to remove.
+	allowed := e.set.policy.allows(key)
+	switch {
+	case e.nfd[key] && !r.spec.Adopt, r.deleted && (r.spec.DeletionPolicy == v1alpha1.Retain || !allowed):
+		v.changes = append(v.changes, Change{Rule: r.name, Action: Disown, Key: key})
+		delete(e.owners, key)
+	case v.outcome.unsureOf(key):
+		v.Unknown = cmp.Or(v.Unknown, "the source of "+key+" could not be read")
+		e.keep(key)
+	case !allowed:
+		v.Conflict = cmp.Or(v.Conflict, key+" stays, as nodelabeler's flags do not let it change that key")
+		e.keep(key)
+	case present:
+		v.changes = append(v.changes, Change{Rule: r.name, Action: Remove, Key: key, From: current, Patient: !r.deleted})
+	default:
+		v.changes = append(v.changes, Change{Rule: r.name, Action: Disown, Key: key})
+	}
+}
+
+// keep lets a key stand as the current rule left it, so that a later rule does not
+// take it for the moment that an agent is away.
+func (e *evaluation) keep(key string) {
+	_, settled := e.settled[key]
+	if value, present := e.node.get(key); present && !settled {
+		e.settled[key] = winning{e.rule.name, value}
+	}
+}
+
+// conclude runs once every rule has had its turn.
+func (e *evaluation) conclude(v *verdict, plan *Plan) {
+	r := v.outcome.rule
+	if !r.dryRun() {
+		// A key that a later rule has picked up changes hands, and is never absent.
+		v.changes = slices.DeleteFunc(v.changes, func(c Change) bool {
+			won, settled := e.settled[c.Key]
+			return settled && won.rule != c.Rule
+		})
+		plan.Changes = append(plan.Changes, v.changes...)
+	}
+	v.Pending = Summary(v.changes)
+	if v.Result != (Result{Rule: v.Rule}) {
+		plan.Results = append(plan.Results, v.Result)
+	}
+	if r.required() {
+		plan.Waiting = append(plan.Waiting, e.awaited(v.outcome)...)
+	}
+}
+
+// awaited says what a required rule still lacks.
+func (e *evaluation) awaited(o *outcome) []string {
+	if o.unknown != nil {
+		return []string{fmt.Sprintf("rule %s: %v", o.rule.name, o.unknown)}
+	}
+	if !o.matched {
+		return nil
+	}
+	keys := slices.Clone(o.missing)
+	for _, out := range o.outputs {
+		keys = append(keys, out.key)
+	}
+	for _, key := range o.rule.spec.RequiredLabels {
+		keys = append(keys, string(key))
+	}
+	var reasons []string
+	for _, key := range keys {
+		if !e.willHave(key) {
+			reasons = append(reasons, fmt.Sprintf("rule %s: no label %s yet", o.rule.name, key))
+		}
+	}
+	return reasons
+}
+
+// willHave reports whether a rule has settled the key, or it is there to stay.
+func (e *evaluation) willHave(key string) bool {
+	_, settled := e.settled[key]
+	_, present := e.node.get(key)
+	return settled || (present && e.set.byName[e.owners[key]] == nil)
+}

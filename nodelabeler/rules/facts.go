@@ -1,0 +1,98 @@
+package rules
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
+)
+
+// Facts is an agent's report, checked and made compact. It never changes, so Nodes
+// that are alike share one.
+type Facts struct {
+	// Problems are the agent's, and the labels that it was refused.
+	Problems []string
+
+	labels     []unique.Handle[output] // Sorted by key.
+	unknown    []string
+	asked      []string
+	features   map[string]*nodelabelerv1.Feature
+	incomplete bool
+	absence    string // Why there is no report; empty if there is one.
+}
+
+// NoFacts stands for a Node whose agent has not been heard, for the given reason.
+// Nothing that depends on facts is added to such a Node, or taken from it.
+func NoFacts(reason string) *Facts { return &Facts{absence: reason} }
+
+// NewFacts keeps what the policy lets a node say of itself.
+func NewFacts(report *nodelabelerv1.Facts, policy Policy) *Facts {
+	f := &Facts{
+		Problems: slices.Clone(report.GetProblems()), unknown: slices.Clone(report.GetUnknownLabels()),
+		asked: report.GetAsked(), features: report.GetFeatures(), incomplete: report.GetIncomplete(),
+	}
+	for _, key := range slices.Sorted(maps.Keys(report.GetLabels())) {
+		value := report.GetLabels()[key]
+		if err := CheckLabel(key, value); err != nil {
+			f.Problems, f.unknown = append(f.Problems, err.Error()), append(f.unknown, key)
+		} else if !policy.AgentPrefixes.Allow(key) || !policy.Prefixes.Allow(key) {
+			f.Problems = append(f.Problems, fmt.Sprintf("a node may not give itself %s; see --agent-prefixes", key))
+		} else {
+			f.labels = append(f.labels, unique.Make(output{key: key, value: value}))
+		}
+	}
+	return f
+}
+
+// CheckLabel says what, if anything, keeps a key and a value from being a label.
+func CheckLabel(key, value string) error {
+	if len(validation.IsQualifiedName(key)) > 0 {
+		return fmt.Errorf("%.80q is not a label key: want an optional prefix and a name of %s", key, labelSyntax)
+	}
+	return checkValue(key, value)
+}
+
+const labelSyntax = "at most 63 letters, digits, '-', '_' or '.', with a letter or digit at each end"
+
+func checkValue(key, value string) error {
+	if len(validation.IsValidLabelValue(value)) > 0 {
+		return fmt.Errorf("%s: %.80q is not a label value: want %s", key, value, labelSyntax)
+	}
+	return nil
+}
+
+// instances returns a feature, provided that the report covers the elements.
+func (f *Facts) instances(feature string, elements ...string) ([]*nodelabelerv1.Instance, error) {
+	if f.absence != "" {
+		return nil, doubt(f.absence)
+	}
+	for _, element := range elements {
+		if !slices.Contains(f.asked, feature+"."+element) && !slices.Contains(f.asked, feature+".*") {
+			return nil, doubt("the agent has yet to report " + feature)
+		}
+	}
+	found, ok := f.features[feature]
+	if !ok {
+		return nil, doubt("the agent could not read " + feature)
+	}
+	return found.GetInstances(), nil
+}
+
+// unsureOf reports whether the label's absence from the report means nothing.
+func (f *Facts) unsureOf(key string) bool {
+	return f.absence != "" || slices.ContainsFunc(f.unknown, func(pattern string) bool {
+		prefix, wild := strings.CutSuffix(pattern, "*")
+		return pattern == key || (wild && strings.HasPrefix(key, prefix))
+	})
+}
+
+// doubt says why a question about a Node has no answer. Any error from reading or
+// matching means "unknown", and never "no".
+type doubt string
+
+func (d doubt) Error() string { return string(d) }

@@ -1,0 +1,111 @@
+package rules
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+)
+
+const (
+	// FeaturePrefix is where Node Feature Discovery, and so the agent, puts a label
+	// that has no prefix of its own.
+	FeaturePrefix = "feature.node.kubernetes.io/"
+	// NFDAnnotation lists the labels that Node Feature Discovery owns on a Node.
+	NFDAnnotation = "nfd.node.kubernetes.io/feature-labels"
+)
+
+// Owners gives the rule behind each key. A taint's key is "<key>:<effect>".
+type Owners map[string]string
+
+// ownersRecord is the annotation's form: rule, then prefix, then names separated by
+// commas. Every watcher of Nodes pays for its size, and most keys share a prefix.
+type ownersRecord map[string]map[string]string
+
+// Owners reads the Node's record of ownership. One that someone has mangled owns
+// nothing, which leaves every label where it is.
+func (n *Node) Owners() Owners {
+	text := n.Annotations[v1alpha1.OwnedAnnotation]
+	var record ownersRecord
+	if text == "" || json.Unmarshal([]byte(text), &record) != nil {
+		return Owners{}
+	}
+	owners := make(Owners, strings.Count(text, ",")+1)
+	for _, rule := range slices.Sorted(maps.Keys(record)) {
+		for prefix, names := range record[rule] {
+			for name := range strings.SplitSeq(names, ",") {
+				owners[prefix+name] = rule
+			}
+		}
+	}
+	return owners
+}
+
+func (o Owners) encode() string {
+	type group struct{ rule, prefix string }
+	names := map[group][]string{}
+	for key, rule := range o {
+		cut := strings.IndexByte(key, '/') + 1
+		g := group{rule, key[:cut]}
+		names[g] = append(names[g], key[cut:])
+	}
+	record := ownersRecord{}
+	for g, list := range names {
+		if record[g.rule] == nil {
+			record[g.rule] = map[string]string{}
+		}
+		slices.Sort(list)
+		record[g.rule][g.prefix] = strings.Join(list, ",")
+	}
+	text, _ := json.Marshal(record) // Maps of strings always encode.
+	return string(text)
+}
+
+func (o Owners) byRule() map[string][]string {
+	keys := map[string][]string{}
+	for key, rule := range o {
+		keys[rule] = append(keys[rule], key)
+	}
+	return keys
+}
+
+// nfdKeys returns the keys that Node Feature Discovery says are its own.
+func (n *Node) nfdKeys() map[string]bool {
+	text := n.Annotations[NFDAnnotation]
+	if text == "" {
+		return nil
+	}
+	keys := map[string]bool{}
+	for key := range strings.SplitSeq(text, ",") {
+		keys[Qualify(key)] = true
+	}
+	return keys
+}
+
+// Qualify gives [FeaturePrefix] to a key that has no prefix.
+func Qualify(key string) string {
+	if strings.Contains(key, "/") {
+		return key
+	}
+	return FeaturePrefix + key
+}
+
+// Prune returns the changes that take from a Node all that the named rules own
+// there. With no names it takes what any rule owns.
+func Prune(n *Node, names ...string) []Change {
+	owners, nfd := n.Owners(), n.nfdKeys()
+	var changes []Change
+	for _, key := range slices.Sorted(maps.Keys(owners)) {
+		if len(names) > 0 && !slices.Contains(names, owners[key]) {
+			continue
+		}
+		change := Change{Rule: owners[key], Action: Disown, Key: key}
+		if value, present := n.get(key); present && !nfd[key] {
+			change.Action, change.From = Remove, value
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}

@@ -1,0 +1,89 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Plan is what the rules mean for one Node.
+type Plan struct {
+	// Changes would bring the Node in line. There is at most one for a key, and any
+	// subset of them may be made.
+	Changes []Change
+	// Results has an entry for each rule that concerns the Node, in the rules' order.
+	Results []Result
+	// Waiting says what the startup taint waits for, besides the Required changes.
+	Waiting []string
+}
+
+// Result is what one rule means for a Node.
+type Result struct {
+	Rule string
+	// Matched says that the rule matches the Node and has something for it.
+	Matched bool
+	// Owns says that the Node's record of ownership names the rule.
+	Owns bool
+	// Each of these is empty, or says what the rule would change, which key it has
+	// lost, and what it cannot tell. Only a dry run's changes are missing from the Plan.
+	Pending, Conflict, Unknown string
+}
+
+// Action is what a Change does.
+type Action uint8
+
+// Claim and Disown touch only the record of ownership.
+const (
+	Add Action = iota
+	Alter
+	Remove
+	Claim
+	Disown
+)
+
+// Change is one step on one label or taint. A taint's key is "<key>:<effect>".
+type Change struct {
+	Rule, Key, From, To string
+	Action              Action
+	// Patient marks a change that follows from something's absence, which may be
+	// brief. It should wait out a grace period.
+	Patient bool
+	// Required marks a change that the startup taint waits for.
+	Required bool
+}
+
+// Disruptive reports whether the change can cost a running pod its Node.
+func (c Change) Disruptive() bool {
+	return c.Action == Alter || c.Action == Remove || (c.Action == Add && strings.HasSuffix(c.Key, ":NoExecute"))
+}
+
+func (c Change) String() string {
+	key := c.Key
+	if isTaint(key) {
+		key = "taint " + key
+	}
+	switch c.Action {
+	case Add:
+		return "add " + strings.TrimSuffix(key+"="+c.To, "=")
+	case Alter:
+		return fmt.Sprintf("change %s from %q to %q", key, c.From, c.To)
+	case Remove:
+		return "remove " + strings.TrimSuffix(key+"="+c.From, "=")
+	case Claim:
+		return "take over " + key
+	default:
+		return "give up " + key
+	}
+}
+
+// Summary names the first few items and counts the rest.
+func Summary[T any](items []T) string {
+	const shown = 3
+	var parts []string
+	for _, item := range items[:min(len(items), shown)] {
+		parts = append(parts, fmt.Sprint(item))
+	}
+	if len(items) > shown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(items)-shown))
+	}
+	return strings.Join(parts, "; ")
+}
