@@ -163,6 +163,26 @@ func TestStuckWatcherHoldsAtMostTheFleet(t *testing.T) {
 	assert.Nil(t, w.pending)
 }
 
+func TestAChangeDuringTheSnapshotIsSentOnce(t *testing.T) {
+	large := func(name, version string) *nodemetadatav1.Node {
+		return &nodemetadatav1.Node{Name: name, Uid: version, ProviderId: bulk}
+	}
+	s := synced(t, large("a", "1"), large("b", "1"), large("c", "1"))
+	w, err := s.Watch(&View{})
+	require.NoError(t, err)
+	require.Len(t, received(t, w.Next(false)).GetSnapshot().GetNodes(), 2)
+	for _, name := range []string{"a", "b", "c"} { // Behind the cursor, at it and ahead of it.
+		s.Put(name, encode(t, large(name, "2")), "2")
+	}
+	var sent []string
+	for msg := w.Next(false); msg != nil; msg = w.Next(false) {
+		for _, n := range append(received(t, msg).GetSnapshot().GetNodes(), msg.GetChanges().GetUpdated()...) {
+			sent = append(sent, n.GetName()+n.GetUid())
+		}
+	}
+	assert.ElementsMatch(t, []string{"a2", "b2", "c2"}, sent)
+}
+
 func TestMessagesAndPagesAreBounded(t *testing.T) {
 	const size, annotation = 600, 4 << 10
 	s := synced(t)
