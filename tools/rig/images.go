@@ -157,6 +157,12 @@ func (r *Rig) build(ctx context.Context, image Image, dir string) (string, error
 	return archive, image.write(archive, layer)
 }
 
+// Packages returns the folder of the image's conda environment, and fetches it on first use.
+func (i Image) Packages(ctx context.Context) (string, error) {
+	// Relocating writes the path inside the container into scripts and binaries.
+	return programs.CondaEnv(ctx, "rig-image", append([]string{"--relocate-prefix", condaPrefix}, i.conda...)...)
+}
+
 // fetchContents returns the variables by which build scripts find packages.
 func (r *Rig) fetchContents(ctx context.Context, image Image, root string) ([]string, error) {
 	env := []string{"DEBIAN=" + r.packages.Debian}
@@ -167,8 +173,7 @@ func (r *Rig) fetchContents(ctx context.Context, image Image, root string) ([]st
 	if image.conda == nil {
 		return env, nil
 	}
-	// Relocating writes the path inside the container into scripts and binaries.
-	prefix, err := programs.CondaEnv(ctx, "rig-image", append([]string{"--relocate-prefix", condaPrefix}, image.conda...)...)
+	prefix, err := image.Packages(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -1,15 +1,16 @@
 {{/*
-An operator's access: rules/<component>.yaml, the reader role and its lease.
+Gives a component what rules/<rules>.yaml lists, as the role nodewell-<rules>.
 With watchNamespaces, a rule holds only there unless it is about cluster-wide
 objects, or the lease of another operator, which may run anywhere.
 */}}
-{{- define "nodewell.operatorRBAC" -}}
-{{- $role := printf "nodewell-%s" .component -}}
+{{- define "nodewell.access" -}}
+{{- $role := printf "nodewell-%s" .rules -}}
+{{- $named := merge (dict "name" .rules) . -}}
 {{- $namespaces := (index .root.Values .component).watchNamespaces -}}
 {{- $everywhere := list -}}
 {{- $watched := list -}}
-{{- range .root.Files.Get (printf "rules/%s.yaml" .component) | fromYamlArray -}}
-  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions") -}}
+{{- range .root.Files.Get (printf "rules/%s.yaml" .rules) | fromYamlArray -}}
+  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions" "resourceflavors" "workloadpriorityclasses" "priorityclasses") -}}
     {{- $watched = append $watched . -}}
   {{- else -}}
     {{- $everywhere = append $everywhere . -}}
@@ -17,18 +18,13 @@ objects, or the lease of another operator, which may run anywhere.
 {{- end -}}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
-metadata: {{- include "nodewell.clusterMetadata" . | nindent 2 }}
+metadata: {{- include "nodewell.clusterMetadata" $named | nindent 2 }}
 rules: {{- toYaml $everywhere | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
-metadata: {{- include "nodewell.clusterMetadata" . | nindent 2 }}
+metadata: {{- include "nodewell.clusterMetadata" $named | nindent 2 }}
 {{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" $role) .) }}
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
-metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" (printf "%s-reader" .component)) .) | nindent 2 }}
-{{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" "nodewell-reader") .) }}
 {{- range $namespaces }}
 {{- $there := merge (dict "name" $role "namespace" .) $ }}
 ---
@@ -42,6 +38,16 @@ kind: RoleBinding
 metadata: {{- include "nodewell.metadata" $there | nindent 2 }}
 {{ include "nodewell.grant" (merge (dict "kind" "Role") $there) }}
 {{- end }}
+{{- end }}
+
+{{/* An operator's access: rules/<component>.yaml, the reader role and its lease. */}}
+{{- define "nodewell.operatorRBAC" -}}
+{{ include "nodewell.access" (merge (dict "rules" .component) .) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" (printf "%s-reader" .component)) .) | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "ClusterRole" "name" "nodewell-reader") .) }}
 {{- $election := merge (dict "name" (printf "%s-leader-election" .component)) . }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -1,0 +1,147 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// SparkApplication runs one Spark driver, which starts its own executors.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:storageversion
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=sparkapp
+// +kubebuilder:printcolumn:name="Current State",type=string,JSONPath=".status.currentState.currentStateSummary"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Attempt",type=integer,priority=1,JSONPath=".status.currentAttemptSummary.attemptInfo.id"
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"
+type SparkApplication struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec   ApplicationSpec `json:"spec,omitzero,omitempty"`
+	Status Status          `json:"status,omitzero,omitempty"`
+}
+
+// SparkApplicationList is a list of applications.
+//
+// +kubebuilder:object:root=true
+type SparkApplicationList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []SparkApplication `json:"items"`
+}
+
+// SparkKind implements [Resource].
+func (*SparkApplication) SparkKind() Kind { return ApplicationKind }
+
+// SparkStatus implements [Resource].
+func (a *SparkApplication) SparkStatus() *Status { return &a.Status }
+
+// WantsSuspension implements [Resource].
+func (a *SparkApplication) WantsSuspension() bool { return a.Spec.Suspend }
+
+// ApplicationSpec says what to run. An edit never restarts a running attempt:
+// suspend and applicationTolerations apply at once, the rest at the next attempt.
+type ApplicationSpec struct {
+	RuntimeVersions RuntimeVersions `json:"runtimeVersions"`
+	// Spark properties, as given to spark-submit with --conf.
+	SparkConf map[string]string `json:"sparkConf,omitempty"`
+	// Stops the application's pods and frees its Kueue quota. Clearing it starts a new attempt.
+	Suspend bool `json:"suspend,omitempty"`
+
+	// The class to run. Python and R applications need none.
+	MainClass string `json:"mainClass,omitempty"`
+	// The application's arguments. They reach it unchanged.
+	DriverArgs []string `json:"driverArgs,omitempty"`
+	// The user to impersonate, as with spark-submit's --proxy-user.
+	ProxyUser string `json:"proxyUser,omitempty"`
+	// The main jar, and the default of spark.jars. Use local:// for a file in the image.
+	Jars string `json:"jars,omitempty"`
+	// The Python script, used if jars is empty. With the mainClass
+	// org.apache.spark.deploy.PythonRunner, libraries may follow it after commas.
+	PyFiles string `json:"pyFiles,omitempty"`
+	// The R script, used if jars and pyFiles are empty.
+	SparkRFiles string `json:"sparkRFiles,omitempty"`
+	// The default of spark.files.
+	Files string `json:"files,omitempty"`
+	// Only ClusterMode, the default, runs. ClientMode fails the application.
+	// +kubebuilder:validation:Enum=ClientMode;ClusterMode
+	DeploymentMode string `json:"deploymentMode,omitempty"`
+
+	// The base of the driver's pod.
+	DriverSpec RoleSpec `json:"driverSpec,omitzero,omitempty"`
+	// The base of the executors' pods.
+	ExecutorSpec RoleSpec `json:"executorSpec,omitzero,omitempty"`
+	// ConfigMaps to create before the driver and delete with it. Mount them in a pod template.
+	ConfigMapSpecs []ConfigMapSpec `json:"configMapSpecs,omitempty"`
+	// Services for the driver, each behind an Ingress.
+	DriverServiceIngressList []ServiceIngress `json:"driverServiceIngressList,omitempty"`
+	// Services for the driver, each behind a Gateway API HTTPRoute.
+	DriverHTTPRouteList []ServiceHTTPRoute `json:"driverHttpRouteList,omitempty"`
+	// Services for the driver, each behind a Gateway API GRPCRoute.
+	DriverGRPCRouteList []ServiceGRPCRoute `json:"driverGrpcRouteList,omitempty"`
+
+	// Restarts, timeouts, health thresholds and retention.
+	ApplicationTolerations ApplicationTolerations `json:"applicationTolerations,omitzero,omitempty"`
+}
+
+// ClientMode is the deployment mode that is refused.
+const ClientMode = "ClientMode"
+
+// RoleSpec shapes the pods of one role.
+type RoleSpec struct {
+	// A PodTemplateSpec. Spark's container is the first, and needs no name.
+	PodTemplateSpec *runtime.RawExtension `json:"podTemplateSpec,omitempty"`
+}
+
+// ConfigMapSpec is a ConfigMap that lives as long as the driver.
+type ConfigMapSpec struct {
+	// Its name, which no other ConfigMap in the namespace may have.
+	Name string `json:"name"`
+	// Its labels, added to the driver's.
+	Labels map[string]string `json:"labels,omitempty"`
+	// Its annotations.
+	Annotations map[string]string `json:"annotations,omitempty"`
+	// Its content.
+	Data map[string]string `json:"data,omitempty"`
+}
+
+// DriverService is a Service in front of the driver.
+type DriverService struct {
+	// The Service's ObjectMeta, with a name.
+	ServiceMetadata *runtime.RawExtension `json:"serviceMetadata"`
+	// A ServiceSpec. An empty selector selects the driver.
+	ServiceSpec *runtime.RawExtension `json:"serviceSpec"`
+}
+
+// ServiceIngress exposes the driver through an Ingress.
+type ServiceIngress struct {
+	DriverService `json:",inline"`
+
+	// The Ingress's ObjectMeta, with a name.
+	IngressMetadata *runtime.RawExtension `json:"ingressMetadata"`
+	// An IngressSpec. With no rules, every path goes to the Service's first port.
+	IngressSpec *runtime.RawExtension `json:"ingressSpec,omitempty"`
+}
+
+// ServiceHTTPRoute exposes the driver through an HTTPRoute.
+type ServiceHTTPRoute struct {
+	DriverService `json:",inline"`
+
+	// The route's ObjectMeta, with a name.
+	HTTPRouteMetadata *runtime.RawExtension `json:"httpRouteMetadata"`
+	// An HTTPRouteSpec with parentRefs. With no rules, every path goes to the Service's first port.
+	HTTPRouteSpec *runtime.RawExtension `json:"httpRouteSpec,omitempty"`
+}
+
+// ServiceGRPCRoute exposes the driver through a GRPCRoute.
+type ServiceGRPCRoute struct {
+	DriverService `json:",inline"`
+
+	// The route's ObjectMeta, with a name.
+	GRPCRouteMetadata *runtime.RawExtension `json:"grpcRouteMetadata"`
+	// A GRPCRouteSpec with parentRefs. With no rules, every call goes to the Service's first port.
+	GRPCRouteSpec *runtime.RawExtension `json:"grpcRouteSpec,omitempty"`
+}

@@ -1,0 +1,93 @@
+package v1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+)
+
+// SparkCluster runs a standalone Spark master and its workers.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:storageversion
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:shortName=sparkcluster
+// +kubebuilder:printcolumn:name="Current State",type=string,JSONPath=".status.currentState.currentStateSummary"
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=".metadata.creationTimestamp"
+// +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=".status.conditions[?(@.type=='Ready')].message"
+type SparkCluster struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	Spec   ClusterSpec `json:"spec,omitzero,omitempty"`
+	Status Status      `json:"status,omitzero,omitempty"`
+}
+
+// SparkClusterList is a list of clusters.
+//
+// +kubebuilder:object:root=true
+type SparkClusterList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []SparkCluster `json:"items"`
+}
+
+// SparkKind implements [Resource].
+func (*SparkCluster) SparkKind() Kind { return ClusterKind }
+
+// SparkStatus implements [Resource].
+func (c *SparkCluster) SparkStatus() *Status { return &c.Status }
+
+// WantsSuspension implements [Resource].
+func (c *SparkCluster) WantsSuspension() bool { return c.Spec.Suspend }
+
+// ClusterSpec shapes a cluster. Edits take effect when it is suspended and resumed.
+type ClusterSpec struct {
+	RuntimeVersions RuntimeVersions `json:"runtimeVersions"`
+	// Spark properties for the master and the workers. spark.kubernetes.container.image names their image.
+	SparkConf map[string]string `json:"sparkConf,omitempty"`
+	// Stops the cluster's pods and frees its Kueue quota. Clearing it starts them from the current spec.
+	Suspend bool `json:"suspend,omitempty"`
+	// The cluster's size.
+	ClusterTolerations ClusterTolerations `json:"clusterTolerations"`
+	// The bases of the master's objects.
+	MasterSpec DaemonSpec `json:"masterSpec,omitzero,omitempty"`
+	// The bases of the workers' objects.
+	WorkerSpec WorkerSpec `json:"workerSpec,omitzero,omitempty"`
+}
+
+// ClusterTolerations holds a cluster's size.
+type ClusterTolerations struct {
+	// The number of workers.
+	InstanceConfig WorkerCounts `json:"instanceConfig"`
+}
+
+// WorkerCounts sizes a cluster. If minWorkers is below maxWorkers, an autoscaler moves between them.
+type WorkerCounts struct {
+	// How many workers to start with.
+	InitWorkers int64 `json:"initWorkers"`
+	// The autoscaler's lower bound. From 1 up, a disruption budget keeps one worker running.
+	MinWorkers int64 `json:"minWorkers"`
+	// The autoscaler's upper bound.
+	MaxWorkers int64 `json:"maxWorkers"`
+}
+
+// DaemonSpec holds the bases of a role's StatefulSet and Service.
+type DaemonSpec struct {
+	// The StatefulSet's ObjectMeta.
+	StatefulSetMetadata *runtime.RawExtension `json:"statefulSetMetadata,omitempty"`
+	// A partial StatefulSetSpec. Spark runs in the container named master or worker.
+	StatefulSetSpec *runtime.RawExtension `json:"statefulSetSpec,omitempty"`
+	// The headless Service's ObjectMeta.
+	ServiceMetadata *runtime.RawExtension `json:"serviceMetadata,omitempty"`
+	// A partial ServiceSpec.
+	ServiceSpec *runtime.RawExtension `json:"serviceSpec,omitempty"`
+}
+
+// WorkerSpec adds what only workers have.
+type WorkerSpec struct {
+	DaemonSpec `json:",inline"`
+
+	// A partial HorizontalPodAutoscalerSpec. Its target and bounds are set by the operator.
+	HorizontalPodAutoscalerSpec *runtime.RawExtension `json:"horizontalPodAutoscalerSpec,omitempty"`
+}

@@ -1,0 +1,176 @@
+package application
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
+	"github.com/nodewell-io/nodewell/sparkop/internal/pass"
+)
+
+// stop moves on from a stopping state.
+func (s *step) stop(ctx context.Context) {
+	retains := lifecycle.Retains(s.app)
+	var done bool
+	var err error
+	if retains && s.app.Status.Phase() != sparkv1.SchedulingFailure { // A half-made driver is no use to anyone.
+		_, err = s.finish(ctx)
+		done = err == nil
+	} else {
+		done, err = s.release(ctx, s.app.Status.CurrentState.Time())
+	}
+	switch {
+	case err != nil:
+		s.Retry(ctx, pass.ReconcileError, err)
+	case !done:
+	case retains:
+		s.Enter(sparkv1.TerminatedWithoutReleaseResources, "The application has ended; by its resourceRetainPolicy, what it ran is kept.")
+	default:
+		lifecycle.RestartOrEnd(s.app, s.TrimHistory, s.Now)
+	}
+}
+
+// finish frees the quota of a retained driver, unless Spark may still run in it.
+func (s *step) finish(ctx context.Context) (holdsQuota bool, _ error) {
+	if !s.gate.MayHoldQuota(ctx, s.Pass) {
+		return false, nil
+	}
+	pod, err := s.liveDriver(ctx)
+	if err != nil || lifecycle.MayRun(pod) {
+		return true, err
+	}
+	outcome, _ := lifecycle.Outcome(&s.app.Status)
+	return false, s.gate.Finish(ctx, s.Pass, outcome)
+}
+
+// retain keeps the pods of an ended application until their time is up or Kueue wants them gone.
+func (s *step) retain(ctx context.Context) {
+	until, limited := lifecycle.RetainedUntil(s.app)
+	message := "The retention period has ended."
+	if !limited || !s.Reached(until) {
+		holdsQuota, err := s.finish(ctx)
+		if err != nil {
+			s.Retry(ctx, pass.ReconcileError, err)
+		}
+		if err != nil || !holdsQuota {
+			return
+		}
+		if message = s.gate.Supervise(ctx, s.Pass, nil); message == "" {
+			return
+		}
+		until = s.Now
+	}
+	if done, err := s.release(ctx, until); err != nil {
+		s.Retry(ctx, pass.ReconcileError, err)
+	} else if done {
+		s.Enter(sparkv1.ResourceReleased, message)
+	}
+}
+
+// expire deletes an ended application when its TTL is up.
+func (s *step) expire(ctx context.Context) {
+	if at, ok := lifecycle.ExpiresAt(s.app); ok && s.app.DeletionTimestamp == nil && s.Reached(at) {
+		if err := s.Delete(ctx, s.app); err != nil {
+			s.Retry(ctx, pass.ReconcileError, err)
+		}
+	}
+}
+
+// finalize stops the pods of a deleted application before its quota goes to another.
+func (s *step) finalize(ctx context.Context) {
+	if controllerutil.ContainsFinalizer(s.app, metav1.FinalizerOrphanDependents) {
+		s.Finalizer = false
+		return
+	}
+	// With no quota at stake, the garbage collector can see to a pod that the cache has missed.
+	gone, err := s.stopPods(ctx, s.deadlineFrom(s.app.DeletionTimestamp.Time), s.gate.MayHoldQuota(ctx, s.Pass))
+	if gone {
+		// A refused delete must not trap an application that the same refusal keeps
+		// from running. Its Workload goes with it in any case.
+		if phase, refusal := s.app.Status.Phase(), s.gate.Release(ctx, s.Pass); !phase.Held() && phase != sparkv1.Suspended {
+			err = refusal
+		}
+	}
+	if err != nil {
+		s.Retry(ctx, "CleanupError", err)
+	} else if gone {
+		s.Enter(sparkv1.ResourceReleased, "The application was deleted.")
+	}
+}
+
+// release stops the pods and then deletes the Workload. The release began at since.
+func (s *step) release(ctx context.Context, since time.Time) (done bool, _ error) {
+	if gone, err := s.stopPods(ctx, s.deadlineFrom(since), true); !gone {
+		return false, err
+	}
+	err := s.gate.Release(ctx, s.Pass)
+	return err == nil, err
+}
+
+// A deadline says when a pod stops being waited for.
+type deadline func(*corev1.Pod) time.Time
+
+func (s *step) deadlineFrom(since time.Time) deadline {
+	return func(*corev1.Pod) time.Time { return since.Add(lifecycle.ForceAfter(s.app)) }
+}
+
+func (s *step) stopSuspendedPods(ctx context.Context) (bool, error) {
+	limit := lifecycle.ForceAfter(s.app)
+	return s.stopPods(ctx, func(pod *corev1.Pod) time.Time {
+		if pod.DeletionTimestamp != nil {
+			return pod.DeletionTimestamp.Add(limit)
+		}
+		if !isDriver(pod) && s.Reached(s.app.Status.CurrentState.Time().Add(max(limit, s.Interval))) {
+			s.Remind(corev1.EventTypeWarning, pass.SuspendReleaseFailed, "Executor pods have not gone with their driver; delete them to free the quota.", s.Interval)
+		}
+		return s.Now.Add(max(limit, s.Interval))
+	}, true)
+}
+
+// stopPods deletes the driver, whose executors go with it, and reports whether
+// no pod is left to wait for. With confirm, the cache may say no but not yes.
+func (s *step) stopPods(ctx context.Context, deadline deadline, confirm bool) (gone bool, _ error) {
+	pods, err := s.CachedPods(ctx)
+	if err != nil {
+		return false, err
+	}
+	if gone, err = s.sweep(ctx, pods, deadline); !gone || !confirm {
+		return gone, err
+	}
+	if pods, err = s.LivePods(ctx); err != nil {
+		return false, err
+	}
+	if gone, err = s.sweep(ctx, pods, deadline); !gone && err == nil {
+		s.After(lifecycle.TerminationPoll(s.app))
+	}
+	return gone, err
+}
+
+func (s *step) sweep(ctx context.Context, pods []corev1.Pod, deadline deadline) (gone bool, _ error) {
+	pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return isDriver(&pod) && !pass.OwnedBy(&pod, s.app.UID) })
+	gone = true
+	for i := range pods {
+		pod := &pods[i]
+		overdue := s.Reached(deadline(pod))
+		gone = gone && overdue
+		if !isDriver(pod) || pod.DeletionTimestamp != nil && !overdue {
+			continue
+		}
+		options := []client.DeleteOption{client.PropagationPolicy(metav1.DeletePropagationForeground)}
+		if overdue {
+			options = []client.DeleteOption{client.PropagationPolicy(metav1.DeletePropagationBackground), client.GracePeriodSeconds(0)}
+		}
+		if err := s.Delete(ctx, pod.DeepCopy(), options...); err != nil {
+			return false, fmt.Errorf("stopping the driver: %w", err)
+		}
+	}
+	return gone, nil
+}

@@ -1,0 +1,146 @@
+// Package events writes one Event for each owner, reason and message, and counts repeats in it.
+package events
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/workqueue"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+)
+
+// maxBacklog bounds memory while the API server is slow. It holds the start of 20,000 applications.
+const maxBacklog = 100_000
+
+// An Event is one occurrence.
+type Event struct {
+	Type, Reason, Message string
+	Time                  time.Time
+	// Series, if the caller keeps one for the message, makes a repeat cost one request instead of three.
+	Series *Series
+}
+
+// A Series remembers the count of an Event. Only the Recorder reads it.
+type Series struct{ count int32 }
+
+type entry struct {
+	Event
+
+	kind  string
+	owner client.ObjectKey
+	uid   types.UID
+}
+
+// A Recorder writes events in the background, one at a time, so that they
+// never fail a reconcile or crowd out its requests.
+//
+// client-go's recorder would not do: it drops what exceeds a backlog of 1,000,
+// which 200 applications make, and forgets counts past 4,096 events. Here an
+// Event's name follows from its content, so no count depends on memory.
+type Recorder struct {
+	api      client.Client
+	excluded []*regexp.Regexp
+	backlog  workqueue.TypedInterface[*entry]
+}
+
+// NewRecorder returns a Recorder that leaves out events whose whole reason matches an expression.
+func NewRecorder(api client.Client, excludedReasons []string) (*Recorder, error) {
+	r := &Recorder{api: api, backlog: workqueue.NewTyped[*entry]()}
+	for _, expression := range excludedReasons {
+		pattern, err := regexp.Compile("^(?:" + expression + ")$")
+		if err != nil {
+			return nil, err
+		}
+		r.excluded = append(r.excluded, pattern)
+	}
+	return r, nil
+}
+
+// Record queues an event.
+func (r *Recorder) Record(owner sparkv1.Resource, e Event) {
+	if r.backlog.Len() < maxBacklog && !slices.ContainsFunc(r.excluded, func(p *regexp.Regexp) bool { return p.MatchString(e.Reason) }) {
+		r.backlog.Add(&entry{e, owner.SparkKind().Name, client.ObjectKeyFromObject(owner), owner.GetUID()})
+	}
+}
+
+// Start writes events until ctx ends.
+func (r *Recorder) Start(ctx context.Context) error {
+	context.AfterFunc(ctx, r.backlog.ShutDown)
+	for ctx.Err() == nil {
+		r.writeNext(ctx)
+	}
+	return nil
+}
+
+// Flush writes the backlog. It is for a Recorder that is not running.
+func (r *Recorder) Flush(ctx context.Context) {
+	for r.backlog.Len() > 0 && ctx.Err() == nil {
+		r.writeNext(ctx)
+	}
+}
+
+func (r *Recorder) writeNext(ctx context.Context) {
+	e, shutDown := r.backlog.Get()
+	if shutDown {
+		return
+	}
+	defer r.backlog.Done(e)
+	if e.Series == nil {
+		e.Series = &Series{}
+	}
+	if err := r.write(ctx, e); err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+		slog.WarnContext(ctx, "Dropped an event", "owner", e.owner, "reason", e.Reason, "error", err)
+	}
+}
+
+func (r *Recorder) write(ctx context.Context, e *entry) error {
+	event := e.object()
+	if e.Series.count > 0 {
+		if err := r.repeat(ctx, event, e); !apierrors.IsNotFound(err) {
+			return err
+		}
+	}
+	err := r.api.Create(ctx, event)
+	if err == nil {
+		e.Series.count = 1
+	}
+	if !apierrors.IsAlreadyExists(err) {
+		return err
+	}
+	if err := r.api.Get(ctx, client.ObjectKeyFromObject(event), event); err != nil {
+		return err
+	}
+	e.Series.count = event.Count
+	return r.repeat(ctx, event, e)
+}
+
+func (r *Recorder) repeat(ctx context.Context, event *corev1.Event, e *entry) error {
+	e.Series.count++
+	patch := fmt.Appendf(nil, `{"count":%d,"lastTimestamp":%q}`, e.Series.count, e.Time.UTC().Format(time.RFC3339))
+	return r.api.Patch(ctx, event, client.RawPatch(types.MergePatchType, patch))
+}
+
+func (e *entry) object() *corev1.Event {
+	sum := sha256.Sum256([]byte(string(e.uid) + "\n" + e.Reason + "\n" + e.Message))
+	prefix := strings.TrimRight(fmt.Sprintf("%.200s", e.owner.Name), ".-")
+	return &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: e.owner.Namespace, Name: fmt.Sprintf("%s.%x", prefix, sum[:8])},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: sparkv1.GroupVersion.String(), Kind: e.kind, Namespace: e.owner.Namespace, Name: e.owner.Name, UID: e.uid,
+		},
+		Type: e.Type, Reason: e.Reason, Message: e.Message, Source: corev1.EventSource{Component: sparkv1.OperatorName},
+		Count: 1, FirstTimestamp: metav1.NewTime(e.Time), LastTimestamp: metav1.NewTime(e.Time),
+	}
+}

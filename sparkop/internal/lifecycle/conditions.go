@@ -1,0 +1,55 @@
+package lifecycle
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+)
+
+// A Wait explains why a resource is not ready when its state does not.
+type Wait struct{ Reason, Message string }
+
+// SetConditions derives every condition but Admitted from the state.
+func SetConditions(r sparkv1.Resource, wait Wait, now time.Time) {
+	s := r.SparkStatus()
+	phase := s.Phase()
+	ready := wait == Wait{} && (phase == sparkv1.RunningHealthy || phase == sparkv1.RunningWithPartialCapacity)
+	if wait == (Wait{}) {
+		wait = Wait{string(phase), s.CurrentState.Message}
+	}
+	SetCondition(r, sparkv1.ConditionReady, ready, wait, now)
+
+	outcome, stopped := Outcome(s)
+	final := stopped && (phase.Terminated() || r.SparkKind() == sparkv1.ClusterKind && phase == sparkv1.Failed)
+	ending := Wait{string(outcome.CurrentStateSummary), outcome.Message}
+	setOrRemove(r, sparkv1.ConditionComplete, final && outcome.CurrentStateSummary == sparkv1.Succeeded, ending, now)
+	setOrRemove(r, sparkv1.ConditionFailed, final && outcome.CurrentStateSummary.Failure(), ending, now)
+	setOrRemove(r, sparkv1.ConditionSuspended, phase == sparkv1.Suspended || phase.Held() && r.WantsSuspension(), wait, now)
+}
+
+func setOrRemove(r sparkv1.Resource, kind string, holds bool, why Wait, now time.Time) {
+	if holds {
+		SetCondition(r, kind, true, why, now)
+	} else {
+		meta.RemoveStatusCondition(&r.SparkStatus().Conditions, kind)
+	}
+}
+
+// SetCondition sets one condition.
+func SetCondition(r sparkv1.Resource, kind string, holds bool, why Wait, now time.Time) {
+	meta.SetStatusCondition(&r.SparkStatus().Conditions, metav1.Condition{
+		Type: kind, Status: ConditionStatus(holds), Reason: why.Reason, Message: Clip(why.Message),
+		ObservedGeneration: r.GetGeneration(), LastTransitionTime: metav1.NewTime(now),
+	})
+}
+
+// ConditionStatus returns True or False.
+func ConditionStatus(holds bool) metav1.ConditionStatus {
+	if holds {
+		return metav1.ConditionTrue
+	}
+	return metav1.ConditionFalse
+}

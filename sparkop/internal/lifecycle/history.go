@@ -1,0 +1,146 @@
+// Package lifecycle is the state machine of Spark resources, as pure functions
+// of a resource, its pods and the time.
+package lifecycle
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+)
+
+const (
+	// MaxHistory bounds a history, even when trimming is off or one attempt's executors come and go.
+	MaxHistory = 64
+	maxMessage = 1024
+)
+
+// NewState returns a state that begins now.
+func NewState(phase sparkv1.Phase, message string, now time.Time) sparkv1.State {
+	return sparkv1.State{CurrentStateSummary: phase, Message: Clip(message), LastTransitionTime: now.UTC().Format(time.RFC3339Nano)}
+}
+
+// Clip cuts a message to the length that states and events allow.
+func Clip(message string) string {
+	if len(message) <= maxMessage {
+		return message
+	}
+	return strings.ToValidUTF8(message[:maxMessage-3], "") + "..."
+}
+
+// Begin completes a status that is empty or partial.
+func Begin(r sparkv1.Resource, now time.Time) {
+	s := r.SparkStatus()
+	if s.CurrentAttemptSummary == nil {
+		s.CurrentAttemptSummary = &sparkv1.AttemptSummary{}
+		if r.SparkKind() == sparkv1.ApplicationKind {
+			s.CurrentAttemptSummary.AttemptInfo = counters{}.info(0)
+		}
+	}
+	switch {
+	case s.Phase() == "":
+		Enter(s, NewState(sparkv1.Submitted, "The resource was submitted.", now))
+	case s.CurrentState.Time().IsZero():
+		Enter(s, NewState(s.Phase(), s.CurrentState.Message, now))
+	case len(s.StateTransitionHistory) == 0:
+		Enter(s, s.CurrentState)
+	}
+}
+
+// Enter makes a state the current one.
+func Enter(s *sparkv1.Status, state sparkv1.State) {
+	numbers := s.StateTransitionHistory.Numbers()
+	if len(numbers) == 0 {
+		s.StateTransitionHistory = sparkv1.History{}
+	}
+	s.CurrentState, s.StateTransitionHistory[key(next(numbers))] = state, state
+	for len(numbers) >= MaxHistory {
+		// Changes of health are what fills a history, and no decision looks back at them.
+		i := max(0, slices.IndexFunc(numbers, func(n int64) bool { return s.StateTransitionHistory[key(n)].CurrentStateSummary.Running() }))
+		delete(s.StateTransitionHistory, key(numbers[i]))
+		numbers = slices.Delete(numbers, i, i+1)
+	}
+}
+
+func key(n int64) string { return strconv.FormatInt(n, 10) }
+
+func next(numbers []int64) int64 {
+	if len(numbers) == 0 {
+		return 0
+	}
+	return numbers[len(numbers)-1] + 1
+}
+
+// Since returns the states that after has and before lacks, oldest first.
+func Since(before, after *sparkv1.Status) []sparkv1.State {
+	var states []sparkv1.State
+	first := next(before.StateTransitionHistory.Numbers())
+	for _, n := range after.StateTransitionHistory.Numbers() {
+		if n >= first {
+			states = append(states, after.StateTransitionHistory[key(n)])
+		}
+	}
+	return states
+}
+
+// nextAttempt begins an attempt in a state. Trimming moves the history so far to the previous attempt.
+func nextAttempt(s *sparkv1.Status, info sparkv1.AttemptInfo, state sparkv1.State, trim bool) {
+	s.PreviousAttemptSummary = &sparkv1.AttemptSummary{AttemptInfo: s.Attempt()}
+	s.CurrentAttemptSummary = &sparkv1.AttemptSummary{AttemptInfo: info}
+	if !trim {
+		Enter(s, state)
+		return
+	}
+	s.PreviousAttemptSummary.StateTransitionHistory = s.StateTransitionHistory
+	s.CurrentState, s.StateTransitionHistory = state, sparkv1.History{key(next(s.StateTransitionHistory.Numbers())): state}
+}
+
+// previous returns the state before the current one, even if trimming has moved it.
+func previous(s *sparkv1.Status) sparkv1.State {
+	states := s.StateTransitionHistory.States()
+	if s.PreviousAttemptSummary != nil {
+		states = append(s.PreviousAttemptSummary.StateTransitionHistory.States(), states...)
+	}
+	if len(states) < 2 {
+		return s.CurrentState
+	}
+	return states[len(states)-2]
+}
+
+// Outcome returns the state in which the current attempt stopped, if it has.
+func Outcome(s *sparkv1.Status) (sparkv1.State, bool) {
+	for _, state := range slices.Backward(s.StateTransitionHistory.States()) {
+		if phase := state.CurrentStateSummary; !phase.Terminated() {
+			return state, phase.Stopping()
+		}
+	}
+	return sparkv1.State{}, false
+}
+
+// Suspension returns the state in which a resource gives up its pods. eviction is
+// Kueue's explanation, or empty if the spec asked.
+func Suspension(eviction string, now time.Time) sparkv1.State {
+	message, reason := "spec.suspend is set.", sparkv1.SpecSuspend
+	if eviction != "" {
+		message, reason = eviction, sparkv1.KueueEviction
+	}
+	state := NewState(sparkv1.Suspended, message, now)
+	state.SuspendReason = reason
+	return state
+}
+
+// Resume begins the attempt that follows a suspension. It is not a restart, and does not count as one.
+func Resume(r sparkv1.Resource, trim bool, now time.Time) {
+	s := r.SparkStatus()
+	info := s.Attempt()
+	info.ID++
+	if info.SchedulingFailureRestartCounter != nil {
+		info.SchedulingFailureRestartCounter = new(int64(0))
+	}
+	nextAttempt(s, info, NewState(sparkv1.Submitted, "The resource was resumed.", now), trim)
+	if r.SparkKind() == sparkv1.ClusterKind {
+		s.PreviousAttemptSummary.StateTransitionHistory = nil
+	}
+}

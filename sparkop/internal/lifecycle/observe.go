@@ -1,0 +1,207 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/sparkop/internal/driver"
+	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
+	"github.com/nodewell-io/nodewell/sparkop/internal/sparkconf"
+)
+
+// An Observation is what is known of an active attempt's pods.
+type Observation struct {
+	// Driver is nil if none was found.
+	Driver         *corev1.Pod
+	ReadyExecutors int64
+	// MissingGrace is how long after a change of state the driver may be missing.
+	MissingGrace time.Duration
+}
+
+// A Verdict is what follows from an [Observation].
+type Verdict struct {
+	// States are to be entered in order.
+	States []sparkv1.State
+	// Deadline, unless zero, is when the same observation would give another verdict.
+	Deadline time.Time
+	// ByAbsence says that the attempt fails for something that was not seen, which
+	// a cache may yet deliver.
+	ByAbsence bool
+}
+
+// Observe decides where an application in an active state goes next.
+func Observe(app *sparkv1.SparkApplication, o Observation, now time.Time) Verdict {
+	current := app.Status.CurrentState
+	if o.Driver == nil {
+		if deadline := current.Time().Add(o.MissingGrace); now.Before(deadline) {
+			return Verdict{Deadline: deadline}
+		}
+		return Verdict{States: []sparkv1.State{NewState(sparkv1.Failed, "The driver pod is gone.", now)}, ByAbsence: true}
+	}
+	if state, ended := Ending(app, o.Driver, now); ended {
+		return Verdict{States: []sparkv1.State{state}}
+	}
+	var v Verdict
+	for {
+		phase := advance(app, current.CurrentStateSummary, o)
+		if phase == current.CurrentStateSummary {
+			break
+		}
+		current = NewState(phase, progressMessages[phase], now)
+		v.States = append(v.States, current)
+	}
+	phase, what, limit := timeout(app, current.CurrentStateSummary)
+	if deadline := current.Time().Add(limit); limit > 0 && now.Before(deadline) {
+		v.Deadline = deadline
+	} else if limit > 0 {
+		v.States, v.ByAbsence = append(v.States, withDriver(NewState(phase, fmt.Sprintf("%s within %v.", what, limit), now), o.Driver)), true
+	}
+	return v
+}
+
+// These hold no counts, so that a repeated state repeats its event instead of adding one.
+var progressMessages = map[sparkv1.Phase]string{
+	sparkv1.DriverStarted:                      "The driver has started.",
+	sparkv1.DriverReady:                        "The driver is ready.",
+	sparkv1.InitializedBelowThresholdExecutors: "Fewer than initExecutors executors are ready.",
+	sparkv1.RunningHealthy:                     "The application is running.",
+	sparkv1.RunningWithPartialCapacity:         "Fewer than maxExecutors executors are ready.",
+	sparkv1.RunningWithBelowThresholdExecutors: "Fewer than minExecutors executors are ready.",
+}
+
+// advance takes one step from a phase, or none.
+func advance(app *sparkv1.SparkApplication, phase sparkv1.Phase, o Observation) sparkv1.Phase {
+	switch phase {
+	case sparkv1.DriverRequested:
+		if podspec.Ready(o.Driver) || slices.ContainsFunc(critical(app, o.Driver), func(c corev1.ContainerStatus) bool { return c.Ready }) {
+			return sparkv1.DriverStarted
+		}
+	case sparkv1.DriverStarted:
+		if podspec.Ready(o.Driver) {
+			return sparkv1.DriverReady
+		}
+	default:
+		return health(app, phase, o.ReadyExecutors)
+	}
+	return phase
+}
+
+func health(app *sparkv1.SparkApplication, phase sparkv1.Phase, ready int64) sparkv1.Phase {
+	t := app.Spec.ApplicationTolerations.InstanceConfig
+	switch {
+	case t.InitExecutors <= 0, phase.Running() && t.MinExecutors <= 0:
+		return sparkv1.RunningHealthy
+	case !phase.Running() && ready == 0:
+		return phase
+	case !phase.Running() && ready < t.InitExecutors:
+		return sparkv1.InitializedBelowThresholdExecutors
+	case phase.Running() && ready < t.MinExecutors:
+		return sparkv1.RunningWithBelowThresholdExecutors
+	case ready < t.MaxExecutors && !sparkconf.Dynamic(app.Spec.SparkConf):
+		return sparkv1.RunningWithPartialCapacity
+	}
+	return sparkv1.RunningHealthy
+}
+
+// timeout returns how a phase times out. A limit of 0 or less is none.
+func timeout(app *sparkv1.SparkApplication, phase sparkv1.Phase) (_ sparkv1.Phase, what string, limit time.Duration) {
+	t := app.Spec.ApplicationTolerations.ApplicationTimeoutConfig
+	switch phase {
+	case sparkv1.DriverRequested:
+		return sparkv1.DriverStartTimedOut, "The driver did not start", StartTimeout(app)
+	case sparkv1.DriverStarted:
+		return sparkv1.DriverReadyTimedOut, "The driver was not ready", millis(t.DriverReadyTimeoutMillis, defaultTimeout)
+	case sparkv1.DriverReady, sparkv1.InitializedBelowThresholdExecutors:
+		return sparkv1.ExecutorsStartTimedOut, "initExecutors executors were not ready", millis(t.ExecutorStartTimeoutMillis, defaultTimeout)
+	default:
+		return "", "", 0
+	}
+}
+
+// Ending returns the state in which a driver has ended its attempt, if it has.
+func Ending(app *sparkv1.SparkApplication, pod *corev1.Pod, now time.Time) (sparkv1.State, bool) {
+	phase, message := ending(app, pod)
+	if phase == "" {
+		return sparkv1.State{}, false
+	}
+	return withDriver(NewState(phase, message, now), pod), true
+}
+
+func ending(app *sparkv1.SparkApplication, pod *corev1.Pod) (sparkv1.Phase, string) {
+	status, exit, crash := &pod.Status, sparkExit(pod), crash(app, pod)
+	failed := status.Phase == corev1.PodFailed
+	switch {
+	case failed && status.Reason == "Evicted":
+		return sparkv1.DriverEvicted, "The driver was evicted: " + status.Message
+	case status.Phase == corev1.PodSucceeded, exit != nil && exit.ExitCode == 0 && (!failed || crash == "" && status.Reason == ""):
+		return sparkv1.Succeeded, "The driver has succeeded."
+	case crash != "":
+		return sparkv1.Failed, crash
+	case failed && status.Reason != "":
+		return sparkv1.Failed, fmt.Sprintf("The driver pod failed (%s): %s", status.Reason, status.Message)
+	case failed:
+		return sparkv1.Failed, "The driver pod failed."
+	}
+	return "", ""
+}
+
+// crash describes the first container whose end fails the attempt.
+func crash(app *sparkv1.SparkApplication, pod *corev1.Pod) string {
+	containers := critical(app, pod)
+	for _, c := range containers {
+		if c.RestartCount > 0 {
+			return fmt.Sprintf("The driver's container %s restarted.", c.Name)
+		}
+	}
+	// Once Spark has run, an init container that ends is a sidecar being restarted or shut down.
+	if pod.Status.Phase != corev1.PodRunning && sparkExit(pod) == nil {
+		containers = slices.Concat(pod.Status.InitContainerStatuses, containers)
+	}
+	for _, c := range containers {
+		if exit := c.State.Terminated; exit != nil && exit.ExitCode != 0 {
+			return fmt.Sprintf("The driver's container %s exited with code %d (%s).", c.Name, exit.ExitCode, exit.Reason)
+		}
+	}
+	return ""
+}
+
+func critical(app *sparkv1.SparkApplication, pod *corev1.Pod) []corev1.ContainerStatus {
+	if app.Spec.SparkConf[sparkconf.K+"driver.podTemplateContainerName"] == "" {
+		return pod.Status.ContainerStatuses
+	}
+	return sparkStatus(pod)
+}
+
+// sparkStatus has one entry, or none before the kubelet reports.
+func sparkStatus(pod *corev1.Pod) []corev1.ContainerStatus {
+	name, all := driver.SparkContainer(pod), pod.Status.ContainerStatuses
+	if i := slices.IndexFunc(all, func(c corev1.ContainerStatus) bool { return c.Name == name }); i >= 0 {
+		return all[i : i+1]
+	}
+	return nil
+}
+
+func sparkExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
+	if status := sparkStatus(pod); status != nil {
+		return status[0].State.Terminated
+	}
+	return nil
+}
+
+// MayRun reports whether Spark runs in a driver pod, or may yet.
+func MayRun(pod *corev1.Pod) bool {
+	return pod != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && sparkExit(pod) == nil
+}
+
+func withDriver(state sparkv1.State, pod *corev1.Pod) sparkv1.State {
+	if raw, err := json.Marshal(&pod.Status); err == nil {
+		state.LastObservedDriverStatus = &runtime.RawExtension{Raw: raw}
+	}
+	return state
+}

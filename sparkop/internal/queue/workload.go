@@ -1,0 +1,180 @@
+// Package queue is the gate between both Spark kinds and Kueue: admission,
+// suspension, eviction and giving quota back.
+package queue
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	resourcehelper "k8s.io/component-helpers/resource"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
+)
+
+// Kueue's labels and annotations, which its API package does not export, and the operator's own.
+const (
+	QueueLabel            = "kueue.x-k8s.io/queue-name"
+	PriorityClassLabel    = "kueue.x-k8s.io/priority-class"
+	maxExecTimeLabel      = "kueue.x-k8s.io/max-exec-time-seconds"
+	jobUIDLabel           = "kueue.x-k8s.io/job-uid"
+	podSetLabel           = "kueue.x-k8s.io/podset"
+	localQueueLabel       = "kueue.x-k8s.io/local-queue-name"
+	clusterQueueLabel     = "kueue.x-k8s.io/cluster-queue-name"
+	provisioningPrefix    = "provreq.kueue.x-k8s.io/"
+	podSetsHashAnnotation = "spark.operator/kueue-pod-sets-hash"
+)
+
+// Queued reports whether an owner asks for a queue.
+func Queued(owner metav1.Object) bool { return owner.GetLabels()[QueueLabel] != "" }
+
+// named returns the owner's Workload with only its name set.
+func named(owner sparkv1.Resource) *kueue.Workload {
+	name := strings.ToLower(owner.SparkKind().Name) + "-" + owner.GetName()
+	return &kueue.Workload{ObjectMeta: metav1.ObjectMeta{Namespace: owner.GetNamespace(), Name: name}}
+}
+
+// PodSets returns an owner's pods, or why it cannot be queued.
+type PodSets func() ([]podspec.Set, error)
+
+// desired returns the Workload that the owner would create, but for its priority.
+func desired(owner sparkv1.Resource, podSets PodSets) (*kueue.Workload, error) {
+	sets, err := podSets()
+	if err != nil {
+		return nil, err
+	}
+	wl, reference := named(owner), sparkv1.OwnerReference(owner)
+	reference.Controller = new(true)
+	wl.OwnerReferences = []metav1.OwnerReference{reference}
+	wl.Labels = podspec.Merge(owner.GetLabels(), map[string]string{owner.SparkKind().NameLabel: owner.GetName(), jobUIDLabel: string(owner.GetUID())})
+	wl.Spec = kueue.WorkloadSpec{QueueName: kueue.LocalQueueName(owner.GetLabels()[QueueLabel]), Active: new(true)}
+	for _, set := range sets {
+		wl.Spec.PodSets = append(wl.Spec.PodSets, kueue.PodSet{Name: kueue.PodSetReference(set.Role), Count: set.Count, Template: set.Template})
+	}
+	if text, ok := owner.GetLabels()[maxExecTimeLabel]; ok {
+		seconds, err := strconv.ParseInt(text, 10, 32)
+		if err != nil || seconds <= 0 {
+			return nil, fmt.Errorf("label %s: %q is not a number of seconds above 0", maxExecTimeLabel, text)
+		}
+		wl.Spec.MaximumExecutionTimeSeconds = new(int32(seconds))
+	}
+	sum, err := hash(wl.Spec.PodSets)
+	wl.Annotations = map[string]string{podSetsHashAnnotation: sum}
+	for key, value := range owner.GetAnnotations() {
+		if strings.HasPrefix(key, provisioningPrefix) {
+			wl.Annotations[key] = value
+		}
+	}
+	return wl, err
+}
+
+func hash(sets []kueue.PodSet) (string, error) {
+	data, err := json.Marshal(sets)
+	if err != nil {
+		return "", err
+	}
+	var sorted any // Maps are written in key order, and structs are not.
+	if err := json.Unmarshal(data, &sorted); err != nil {
+		return "", err
+	}
+	data, err = json.Marshal(sorted)
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:]), err
+}
+
+func sameHash(a, b *kueue.Workload) bool {
+	return a.Annotations[podSetsHashAnnotation] == b.Annotations[podSetsHashAnnotation]
+}
+
+// equivalent reports whether Kueue would admit both Workloads alike. Another
+// writer, such as the Apache operator, hashes the same pod sets differently.
+func equivalent(a, b *kueue.Workload) bool {
+	return sameHash(a, b) || slices.EqualFunc(a.Spec.PodSets, b.Spec.PodSets, func(a, b kueue.PodSet) bool {
+		return a.Name == b.Name && a.Count == b.Count && equality.Semantic.DeepEqual(demands(a.Template.Spec), demands(b.Template.Spec))
+	})
+}
+
+// demands keeps what admission depends on.
+func demands(spec corev1.PodSpec) corev1.PodSpec {
+	spec = *spec.DeepCopy()
+	for _, containers := range [][]corev1.Container{spec.InitContainers, spec.Containers} {
+		for i := range containers {
+			r := &containers[i].Resources
+			r.Requests = podspec.Merge(r.Limits, r.Requests)
+		}
+	}
+	return corev1.PodSpec{
+		Overhead:     resourcehelper.PodRequests(&corev1.Pod{Spec: spec}, resourcehelper.PodResourcesOptions{}),
+		NodeSelector: spec.NodeSelector, Affinity: spec.Affinity, Tolerations: spec.Tolerations, ResourceClaims: spec.ResourceClaims,
+		PriorityClassName: spec.PriorityClassName, RuntimeClassName: spec.RuntimeClassName,
+	}
+}
+
+func is(wl *kueue.Workload, condition string) bool {
+	return meta.IsStatusConditionTrue(wl.Status.Conditions, condition)
+}
+
+func active(wl *kueue.Workload) bool { return wl.Spec.Active == nil || *wl.Spec.Active }
+
+// usable reports whether a Workload is the owner's, and can hold quota now or later.
+func usable(wl *kueue.Workload, owner metav1.Object) bool {
+	return wl != nil && wl.DeletionTimestamp == nil && metav1.IsControlledBy(wl, owner) && !is(wl, kueue.WorkloadFinished)
+}
+
+// admits reports whether the owner's pods may run under a Workload.
+func admits(wl *kueue.Workload, owner metav1.Object) bool {
+	return usable(wl, owner) && is(wl, kueue.WorkloadAdmitted) && wl.Status.Admission != nil && !is(wl, kueue.WorkloadEvicted)
+}
+
+// owesQuota reports whether Kueue has evicted a Workload and waits for its owner to let go.
+func owesQuota(wl *kueue.Workload) bool {
+	return is(wl, kueue.WorkloadEvicted) && is(wl, kueue.WorkloadQuotaReserved)
+}
+
+// An action is what an owner with no pods does next.
+type action int
+
+const (
+	bypass action = iota
+	create
+	awaitDeletion
+	discard
+	handBack
+	sleep
+	wait
+	start
+)
+
+// decide chooses the action. wl is nil if there is none, and want if the owner cannot be queued.
+func decide(owner metav1.Object, wl, want *kueue.Workload) action {
+	queued := Queued(owner)
+	switch {
+	case !queued && (wl == nil || wl.DeletionTimestamp != nil):
+		return bypass
+	case wl == nil:
+		return create
+	case wl.DeletionTimestamp != nil:
+		return awaitDeletion
+	case !usable(wl, owner), !queued && (!admits(wl, owner) || !active(wl)):
+		return discard
+	case owesQuota(wl): // Even if it is deactivated: nobody else would free its quota.
+		return handBack
+	case !active(wl):
+		return sleep
+	case want == nil || !equivalent(wl, want):
+		return discard
+	case admits(wl, owner):
+		return start
+	}
+	return wait
+}

@@ -1,0 +1,45 @@
+package standalone
+
+import (
+	"errors"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
+	"github.com/nodewell-io/nodewell/sparkop/internal/sparkconf"
+)
+
+// PodSets returns the pods that a cluster counts against a quota, or why they
+// cannot be known in advance.
+func PodSets(c *sparkv1.SparkCluster) ([]podspec.Set, error) {
+	b := newBuilder(c)
+	if b.counts.MinWorkers < b.counts.MaxWorkers {
+		return nil, errors.New("spec.clusterTolerations.instanceConfig: a cluster in a Kueue queue cannot autoscale; make minWorkers equal maxWorkers")
+	}
+	return []podspec.Set{b.podSet(b.master), b.podSet(b.worker)}, b.Err()
+}
+
+// podSet counts a container with no request or limit by what Spark will use.
+func (b *builder) podSet(r role) podspec.Set {
+	spec, spark := b.base(r)
+	env := sparkconf.New(nil, "")
+	for _, v := range spark.Env {
+		if v.Value != "" {
+			env.Set(v.Name, v.Value)
+		}
+	}
+	heap, cores := env.Size("SPARK_DAEMON_MEMORY", sparkconf.Byte, 1024*sparkconf.MiB), int32(1)
+	if r.name == sparkv1.Worker {
+		heap, cores = heap+env.Size("SPARK_WORKER_MEMORY", sparkconf.Byte, 0), env.Count("SPARK_WORKER_CORES", 1)
+	}
+	heap /= sparkconf.MiB
+	requests := corev1.ResourceList{
+		corev1.ResourceCPU:    *resource.NewQuantity(int64(cores), resource.DecimalSI),
+		corev1.ResourceMemory: sparkconf.Memory(heap + sparkconf.Overhead(heap, 0.1, sparkconf.MinOverhead)),
+	}
+	b.Check(env.Err())
+	spark.Resources.Requests = podspec.Merge(requests, spark.Resources.Limits, spark.Resources.Requests)
+	return podspec.Set{Role: r.name, Count: int32(r.replicas), Template: spec.Template}
+}
