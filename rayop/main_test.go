@@ -63,15 +63,13 @@ func TestMain(m *testing.M) {
 }
 
 func startSystem(ctx context.Context, options localcluster.Options, flags ...string) (*system, error) {
+	options.CRDGroup = "ray.io"
 	options.APIServerFlags = []string{"--enable-admission-plugins=OwnerReferencesPermissionEnforcement"}
 	c, err := localcluster.Start(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	s := &system{Cluster: c}
-	if err := c.InstallCRDs(ctx, "../deploy/crds/ray.io_rayclusters.yaml"); err != nil {
-		return s, err
-	}
 	if s.api, err = client.New(c.Config, client.Options{}); err != nil {
 		return s, err
 	}

@@ -27,9 +27,11 @@
 - apiGroups: [rbac.authorization.k8s.io]
   resources: [roles, rolebindings]
   verbs: [get, list, watch, create, update, patch]
+# rayop deletes no claim, but some clusters demand that right of whoever changes an
+# owner, which is how a claim's deletionPolicy is kept.
 - apiGroups: [""]
   resources: [persistentvolumeclaims]
-  verbs: [get, list, watch, create, update]
+  verbs: [get, list, watch, create, update, delete]
 - apiGroups: [batch]
   resources: [jobs]
   verbs: [list, watch, create]

@@ -10,8 +10,9 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods/binding], operations: [CREATE]}
     # A Binding lacks its pod's labels, so only the name can keep other pods away.
+    # The pods of a Deployment or StatefulSet called "x-worker" end differently.
     matchConditions:
-      - {name: ray-worker, expression: 'request.name.contains("-worker-")'}
+      - {name: ray-worker, expression: 'request.name.matches("-worker-[a-z0-9]{5}$")'}
   # Kueue's types predate labelRefs, so it drops them as it flips spec.suspend. This puts
   # them back, and holds up just those updates while rayop, which would act on them, is down.
   - name: restore.rayop.nodewell.io

@@ -173,8 +173,12 @@ func (b Builder) addRayEnv(container *corev1.Container, n *node, start string) {
 		value("RAY_PORT", b.gcsPort()),
 		value("RAY_ADDRESS", address),
 		value("RAY_USAGE_STATS_KUBERAY_IN_USE", "1"),
-		value("RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1"),
-		value(envAuthMode, string(rayv1.AuthModeDisabled))) // From 2.61 Ray's own default is a token.
+		value("RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1"))
+	// From 2.61 Ray's own default is a token. But env beats envFrom, where the user
+	// may have turned authentication on.
+	if len(container.EnvFrom) == 0 {
+		defaultEnv(container, value(envAuthMode, string(rayv1.AuthModeDisabled)))
+	}
 	if ray.Origin(b.cluster) == ray.KindService {
 		defaultEnv(container,
 			value("RAY_timeout_ms_task_wait_for_death_info", "0"),

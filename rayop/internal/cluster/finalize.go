@@ -109,6 +109,7 @@ func (p *pass) startCleanup(ctx context.Context) (*outcome, error) {
 	var options []client.CreateOption
 	if wait {
 		options = append(options, client.DryRunAll)
+		p.wakeAt(p.Now.Add(10 * time.Second)) // Namespaces are not watched.
 	}
 	job := p.Options.Build.For(p.RayCluster, "").CleanupJob()
 	switch err := p.client.Create(ctx, job, options...); {

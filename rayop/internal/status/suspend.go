@@ -32,18 +32,17 @@ func (e Editor) Suspension() Phase {
 		return Suspending
 	case requested:
 		e.markSuspending(true)
-		if suspended {
-			e.setCondition(rayv1.RayClusterSuspended, false, string(rayv1.RayClusterSuspended), "")
-		}
 		return Announcing
 	case suspended:
-		e.setCondition(rayv1.RayClusterSuspended, false, string(rayv1.RayClusterSuspended), "")
 		e.setState("")
 	}
+	e.markSuspending(false)
 	return Active
 }
 
+// markSuspending sets both conditions, so that `kubectl wait` finds them False too.
 func (e Editor) markSuspending(on bool) {
+	e.setCondition(rayv1.RayClusterSuspended, false, string(rayv1.RayClusterSuspended), "")
 	e.setCondition(rayv1.RayClusterSuspending, on, string(rayv1.RayClusterSuspending), "")
 }
 
@@ -52,7 +51,7 @@ func (e Editor) markSuspended() {
 	if ptr.Deref(e.Spec.IdleSuspend, false) && !ptr.Deref(e.Spec.Suspend, false) {
 		reason = rayv1.RayClusterIdleSuspended
 	}
-	e.markSuspending(false)
+	e.setCondition(rayv1.RayClusterSuspending, false, string(rayv1.RayClusterSuspending), "")
 	e.setCondition(rayv1.RayClusterSuspended, true, reason, "")
 	e.setCondition(rayv1.RayClusterProvisioned, false, rayv1.RayClusterPodsProvisioning, "The cluster is suspended.")
 	e.setState(rayv1.Suspended)

@@ -1,0 +1,33 @@
+package operator
+
+import (
+	"os"
+	"testing"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+)
+
+func TestMissingFields(t *testing.T) {
+	text, err := os.ReadFile("../../deploy/crds/ray.io_rayclusters.yaml")
+	require.NoError(t, err)
+	crd, err := yaml.YAMLToJSON(text)
+	require.NoError(t, err)
+	resource := rayv1.GroupVersion.WithResource("rayclusters")
+
+	missing, err := missingFields(crd, resource, &rayv1.RayCluster{})
+	require.NoError(t, err)
+	assert.Empty(t, missing)
+
+	resource.Version = "v1alpha1" // Stands for an old CRD.
+	missing, err = missingFields(crd, resource, &rayv1.RayCluster{})
+	require.NoError(t, err)
+	assert.Subset(t, missing, []string{"spec.authOptions", "spec.workerGroupSpecs[].labelRefs", "status.conditions"})
+	assert.NotContains(t, missing, "spec.authOptions.mode")
+
+	resource.Version = "v2"
+	_, err = missingFields(crd, resource, &rayv1.RayCluster{})
+	assert.ErrorContains(t, err, "does not serve v2")
+}
