@@ -7,3 +7,7 @@ admissiond:
   enabled: true
 admissiond-labels:
   enabled: true
+nodelabeler:
+  enabled: true
+nodelabeler-agent:
+  enabled: true

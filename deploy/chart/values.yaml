@@ -186,3 +186,61 @@ admissiond-labels:
   tolerations: []
   affinity: {}
   topologySpreadConstraints: []
+
+# Labels Nodes by NodeLabelRules.
+nodelabeler:
+  enabled: false
+  # Rules that it installs if they are missing; hardware only beside the agent.
+  defaultRules: [topology, hardware]
+  # Where rules may write: a domain, *.<domain>, or * for all that Kubernetes does not
+  # reserve. Add node-role.kubernetes.io, say, to let rules set roles.
+  labelPrefixes: ["*"]
+  # Where a node may give itself labels through its agent.
+  agentPrefixes: [feature.node.kubernetes.io, "*.feature.node.kubernetes.io", nvidia.com]
+  # Node annotations that rules may read, each a key or <prefix>/*.
+  annotations: []
+  # Let rules add and remove taints.
+  enableTaints: false
+  startupTaint:
+    # Remove this taint from a Node once it has its required labels. Nodes must register with it.
+    enabled: false
+    key: startup-taint.cluster-autoscaler.kubernetes.io/nodewell
+    # After this long, raise an event and a metric.
+    timeout: 5m
+    # And remove the taint anyway.
+    releaseOnTimeout: false
+  replicas: 2
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 256Mi}
+  tlsSecret: nodelabeler-tls
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  priorityClassName: ""
+  nodeSelector: {}
+  tolerations: []
+  affinity: {}
+  topologySpreadConstraints: []
+
+# Reports each Node's hardware and feature files to nodelabeler.
+nodelabeler-agent:
+  enabled: false
+  # Mounted read-only. Leave out one that your Nodes lack and cannot create.
+  hostPaths: [/sys, /etc/os-release, /boot, /lib/modules]
+  # The folder of feature files on the Node. Empty reads none.
+  featureDir: /etc/kubernetes/node-feature-discovery/features.d
+  # PCI classes whose devices get a label, and what names that label.
+  pciClasses: ["03", "0b40", "12"]
+  pciLabelFields: [class, vendor]
+  resources:
+    requests: {cpu: 5m, memory: 32Mi}
+    limits: {memory: 128Mi}
+  extraArgs: []
+  podLabels: {}
+  podAnnotations: {}
+  # With the startup taint, a Node takes no pod until its agent has run.
+  priorityClassName: system-node-critical
+  nodeSelector: {}
+  tolerations: [{operator: Exists}]
+  affinity: {}

@@ -9,7 +9,7 @@ Nodewell, and other people's controllers dial it by name.
 nodemetadata
 {{- range $name, $values := .Values }}
 {{- if and (kindIs "map" $values) (hasKey $values "replicas") $values.enabled }} {{ $name }}
-{{- if hasKey $.Values (print $name "-agent") }} {{ $name }}-agent{{ end }}
+{{- with index $.Values (print $name "-agent") }}{{ if dig "enabled" true . }} {{ $name }}-agent{{ end }}{{ end }}
 {{- end }}
 {{- end }}
 {{- end }}

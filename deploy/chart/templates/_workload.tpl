@@ -6,6 +6,7 @@ and a Service. Besides "root" and "component" it takes "spec", which is YAML:
   secondPort: likewise
   binary, command: the image and subcommand, if the component is one role of several
   user: fields of the pod's securityContext, in place of runAsNonRoot
+  pod: other fields of the pod's spec
   args, env, volumeMounts, volumes
 */}}
 {{- define "nodewell.workload" -}}
@@ -72,7 +73,7 @@ template:
     {{- end }}
   spec:
     serviceAccountName: {{ .component }}
-    enableServiceLinks: false
+    {{- merge ($spec.pod | default dict) (dict "enableServiceLinks" false) | toYaml | nindent 4 }}
     securityContext:
       {{- toYaml ($spec.user | default (dict "runAsNonRoot" true)) | nindent 6 }}
       seccompProfile: {type: RuntimeDefault}
@@ -162,7 +163,12 @@ volumeMounts: {{- toYaml . | nindent 2 }}
 {{- end }}
 
 {{- define "nodewell.placement" -}}
-{{- $values := index .root.Values .component -}}
+{{- $values := index .root.Values .component | deepCopy -}}
+{{- /* Those who remove the startup taint cannot wait for it to go. */}}
+{{- $taint := include "nodewell.startupTaint" .root -}}
+{{- if and $taint (has .component (list "nodemetadata" "nodelabeler" "nodelabeler-agent")) -}}
+{{- $_ := append $values.tolerations (dict "key" $taint "operator" "Exists") | set $values "tolerations" -}}
+{{- end -}}
 nodeSelector: {{- merge (dict) $values.nodeSelector (dict "kubernetes.io/os" "linux") | toYaml | nindent 2 }}
 {{- range $key := list "priorityClassName" "tolerations" "affinity" "topologySpreadConstraints" }}
 {{- with index $values $key }}

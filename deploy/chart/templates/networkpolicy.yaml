@@ -26,6 +26,11 @@ spec:
             matchLabels: {{- include "nodewell.selector" (dict "component" "admissiond") | nindent 14 }}
     {{- else if eq . "admissiond" }}
     - ports: [{port: webhook}, {port: grpc}]
+    {{- else if eq . "nodelabeler" }}
+    - ports: [{port: grpc}]
+      from:
+        - podSelector:
+            matchLabels: {{- include "nodewell.selector" (dict "component" "nodelabeler-agent") | nindent 14 }}
     {{- else if (index $.Values .).tlsSecret }}
     # No selector can name the API server.
     - ports: [{port: webhook}]

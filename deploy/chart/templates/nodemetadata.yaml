@@ -3,8 +3,11 @@
 {{- define "nodewell.nodemetadata.spec" -}}
 {{- $this := dict "root" . "component" "nodemetadata" -}}
 port: {name: grpc, number: 9090, service: 9090}
-{{- if eq .Values.certificates.source "builtin" }}
 args:
+  {{- if .Values.nodelabeler.enabled }}
+  - --keep-annotations={{ include "nodewell.nodelabeler.annotations" . }}
+  {{- end }}
+{{- if eq .Values.certificates.source "builtin" }}
   - --ca-secret=nodewell-ca
   {{- range include "nodewell.caNamespaces" . | splitList " " }}
   - --ca-configmap={{ . }}/nodewell-ca
@@ -23,7 +26,6 @@ args:
   {{- end }}
   {{- end }}
 {{- else }}
-args:
   - --tls-cert-file=/etc/nodewell/tls/tls.crt
   - --tls-key-file=/etc/nodewell/tls/tls.key
 volumeMounts:
