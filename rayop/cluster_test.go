@@ -238,3 +238,10 @@ func TestAClusterManagedElsewhereGetsNoWrite(t *testing.T) {
 	x.system.space(t, "").start(raytest.Cluster("later"))
 	assert.Empty(t, x.requests())
 }
+
+func TestTheExamplesAreAccepted(t *testing.T) {
+	x := sharedSpace(t)
+	_, err := x.Kubectl(x.ctx, "--namespace="+x.namespace, "apply", "--dry-run=server",
+		"--filename=../deploy/examples/ray-cluster.yaml", "--filename=../deploy/examples/ray-racks.yaml")
+	assert.NoError(t, err)
+}
