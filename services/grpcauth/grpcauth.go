@@ -91,7 +91,9 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 	}
 	hash := sha256.Sum256([]byte(token)) // So that the cache holds no credential.
 	user, err := g.users.get(ctx, string(hash[:]), func(ctx context.Context) (*authenticationv1.UserInfo, error) {
-		if !g.newTokens.Allow(peerHost(ctx)) {
+		// A stream being checked again is exempt, or its caller could put the check off
+		// for ever by using up the address's share.
+		if ctx.Value(callerKey{}) == nil && !g.newTokens.Allow(peerHost(ctx)) {
 			return nil, status.Error(codes.Unavailable, "too many new tokens from this address")
 		}
 		return g.authenticate(ctx, token)

@@ -27,6 +27,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/services/ratelimit"
 )
 
 // These tests count reviews and break the API server, in fake time. nodemetadata's
@@ -166,7 +168,10 @@ func TestJunkFromOneAddressLocksNobodyElseOut(t *testing.T) {
 
 func TestAStreamOutlivesAnOutageButNotItsRole(t *testing.T) {
 	guarded(t, func(t *testing.T, g *Guard, api *reviewer) {
-		err := g.Recheck(nil, &middleware.WrappedServerStream{WrappedContext: call(t, "/Get", "good")}, nil, func(_ any, stream grpc.ServerStream) error {
+		admitted, err := g.Admit(call(t, "/Get", "good"))
+		require.NoError(t, err)
+		g.newTokens = ratelimit.New(0, 0) // As if its caller had spent the address's share on junk.
+		err = g.Recheck(nil, &middleware.WrappedServerStream{WrappedContext: admitted}, nil, func(_ any, stream grpc.ServerStream) error {
 			api.set(func() { api.down, api.revoked = true, true })
 			time.Sleep(10*ttl + time.Second)
 			require.NoError(t, stream.Context().Err())

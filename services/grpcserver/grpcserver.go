@@ -47,6 +47,7 @@ type Server struct {
 	grpc     *grpc.Server
 	listener net.Listener
 	health   *health.Server
+	guard    *grpcauth.Guard // Nil where callers send no token.
 	metrics  *grpcprom.ServerMetrics
 	log      *slog.Logger
 
@@ -63,13 +64,12 @@ func New(d *daemon.Daemon, o Options) (*Server, error) {
 	d.Metrics.MustRegister(s.metrics)
 
 	options := transportOptions()
-	var guard *grpcauth.Guard
 	var err error
 	if !d.Insecure {
 		config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: o.Certificate}
 		if o.VerifyClient != nil {
 			config.ClientAuth, config.VerifyConnection = tls.RequireAnyClientCert, o.VerifyClient
-		} else if guard, err = grpcauth.New(d.Kube, o.Policy); err != nil {
+		} else if s.guard, err = grpcauth.New(d.Kube, o.Policy); err != nil {
 			return nil, err
 		}
 		options = append(options, grpc.Creds(credentials.NewTLS(config)))
@@ -77,9 +77,9 @@ func New(d *daemon.Daemon, o Options) (*Server, error) {
 	if s.listener, err = listen(o.Listen, d.Insecure); err != nil {
 		return nil, err
 	}
-	s.grpc = grpc.NewServer(append(options, s.interceptors(guard, o.CallsPerSecond)...)...)
+	s.grpc = grpc.NewServer(append(options, s.interceptors(o.CallsPerSecond)...)...)
 	s.health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
-	grpc_health_v1.RegisterHealthServer(s.grpc, s.health)
+	grpc_health_v1.RegisterHealthServer(s.grpc, frugalHealth{s.health})
 	reflection.Register(s.grpc)
 	return s, nil
 }
@@ -88,7 +88,7 @@ func transportOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxConcurrentStreams(1024),
-		grpc.MaxHeaderListSize(32 << 10),
+		grpc.MaxHeaderListSize(32 << 10), grpc.MaxRecvMsgSize(1 << 20),
 		// Requests are small: TLS's own buffer is enough, and tuning the window to them
 		// would cost a ping for each call.
 		grpc.ReadBufferSize(0), grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(1 << 20),
@@ -119,6 +119,9 @@ func listen(address string, insecure bool) (net.Listener, error) {
 
 // RegisterService implements [grpc.ServiceRegistrar].
 func (s *Server) RegisterService(desc *grpc.ServiceDesc, impl any) {
+	if s.guard != nil {
+		desc = admitBeforeDecoding(s.guard, *desc)
+	}
 	s.grpc.RegisterService(desc, impl)
 	s.health.SetServingStatus(desc.ServiceName, grpc_health_v1.HealthCheckResponse_NOT_SERVING)
 }

@@ -3,6 +3,7 @@ package grpcserver
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"testing"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -60,6 +61,11 @@ func TestServesThroughAPanicAndDrains(t *testing.T) {
 	expectHealth("NOT_SERVING")
 	server.MarkServing()
 	expectHealth("SERVING")
+
+	hoarder, err := grpc_health_v1.NewHealthClient(conn).Watch(t.Context(), &grpc_health_v1.HealthCheckRequest{Service: strings.Repeat("x", 300)})
+	require.NoError(t, err)
+	_, err = hoarder.Recv()
+	assert.Equal(t, codes.InvalidArgument, status.Code(err))
 
 	nodes := v1.NewNodeMetadataClient(conn)
 	_, err = nodes.GetNode(t.Context(), &v1.GetNodeRequest{})

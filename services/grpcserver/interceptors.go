@@ -30,9 +30,8 @@ const streamSpread = time.Second
 
 var errStopping = status.Error(codes.Unavailable, "this replica is stopping")
 
-// interceptors measures, logs, recovers, admits and limits, in that order. guard is
-// nil where callers send no token.
-func (s *Server) interceptors(guard *grpcauth.Guard, callsPerSecond int) []grpc.ServerOption {
+// interceptors measures, logs, recovers, admits and limits, in that order.
+func (s *Server) interceptors(callsPerSecond int) []grpc.ServerOption {
 	logger := logging.LoggerFunc(func(ctx context.Context, level logging.Level, msg string, fields ...any) {
 		s.log.Log(ctx, slog.Level(level), msg, fields...)
 	})
@@ -52,9 +51,9 @@ func (s *Server) interceptors(guard *grpcauth.Guard, callsPerSecond int) []grpc.
 		unary = append(unary, selector.UnaryServerInterceptor(u, ours))
 		stream = append(stream, selector.StreamServerInterceptor(st, ours))
 	}
-	if guard != nil {
-		guarded(auth.UnaryServerInterceptor(logCaller(guard)), auth.StreamServerInterceptor(logCaller(guard)))
-		stream = append(stream, selector.StreamServerInterceptor(guard.Recheck, ours))
+	if s.guard != nil {
+		guarded(auth.UnaryServerInterceptor(s.admit), auth.StreamServerInterceptor(s.admit))
+		stream = append(stream, selector.StreamServerInterceptor(s.guard.Recheck, ours))
 	}
 	limit := callLimit{perSecond: callsPerSecond, buckets: ratelimit.New(callsPerSecond, callsPerSecond)}
 	guarded(grpclimit.UnaryServerInterceptor(limit), grpclimit.StreamServerInterceptor(limit))
@@ -65,16 +64,6 @@ func (s *Server) interceptors(guard *grpcauth.Guard, callsPerSecond int) []grpc.
 // the published schema.
 func isOurs(_ context.Context, call interceptors.CallMeta) bool {
 	return call.Service != "grpc.health.v1.Health" && !strings.HasPrefix(call.Service, "grpc.reflection.")
-}
-
-func logCaller(guard *grpcauth.Guard) auth.AuthFunc {
-	return func(ctx context.Context) (context.Context, error) {
-		ctx, err := guard.Admit(ctx)
-		if err == nil {
-			logging.AddFields(ctx, logging.Fields{"caller", grpcauth.Caller(ctx).Username})
-		}
-		return ctx, err
-	}
 }
 
 func logLevel(code codes.Code) logging.Level {

@@ -83,7 +83,14 @@ func TestWhoIsAdmitted(t *testing.T) {
 			assert.Equal(t, tc.want, status.Code(err), "%s: %v", name, err)
 		}
 	}
-	_, err := bare(t, address, false).ListNodes(ctx, &v1.ListNodesRequest{})
+	// gRPC's own refusal of this would show that the server had begun to read it.
+	huge := &v1.ListNodesRequest{LabelSelector: strings.Repeat("x", 2<<20)}
+	_, err := nodes.ListNodes(ctx, huge)
+	assert.Equal(t, codes.Unauthenticated, status.Code(err))
+	_, err = nodes.ListNodes(bearing(ctx, token(t, reader, client.Audience)), huge)
+	assert.Equal(t, codes.ResourceExhausted, status.Code(err))
+
+	_, err = bare(t, address, false).ListNodes(ctx, &v1.ListNodesRequest{})
 	assert.Equal(t, codes.Unavailable, status.Code(err), "plaintext")
 }
 
