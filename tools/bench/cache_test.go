@@ -36,7 +36,8 @@ func TestCache(t *testing.T) {
 	}{{fleet.HalfGPU, "streamed"}, {fleet.HalfGPU, "paged"}, {fleet.Plain, "streamed"}, {fleet.Plain, "paged"}} {
 		t.Run(string(tc.fleet)+"-"+tc.lists, func(t *testing.T) {
 			c := localcluster.ForTest(t, localcluster.Options{NoWatchList: tc.lists == "paged"})
-			costs := measureCaches(t, c, informer, tc.fleet, nodes)
+			costs, log := measureCaches(t, c, informer, tc.fleet, nodes)
+			require.Contains(t, log, map[string]string{"streamed": "method=stream", "paged": "method=pages"}[tc.lists])
 
 			rows := []string{"cache\tlive heap per Node\tpeak RSS\tpeak anonymous\tCPU, sync + round\treceived, sync + round"}
 			for i, cost := range costs {
@@ -56,8 +57,8 @@ func TestCache(t *testing.T) {
 	}
 }
 
-// measureCaches returns costs in the order of cacheNames.
-func measureCaches(t *testing.T, c *localcluster.Cluster, informer string, f fleet.Fleet, nodes int) []cacheCost {
+// measureCaches returns costs in the order of cacheNames, and nodemetadata's log.
+func measureCaches(t *testing.T, c *localcluster.Cluster, informer string, f fleet.Fleet, nodes int) ([]cacheCost, string) {
 	t.Helper()
 	// What a process holds with no Nodes is not a cost for each Node.
 	caches, _ := startCaches(t, c, informer)
@@ -87,7 +88,7 @@ func measureCaches(t *testing.T, c *localcluster.Cluster, informer string, f fle
 	}
 	require.Eventually(t, func() bool { return changes.Load() > 0 }, time.Minute, 10*time.Millisecond)
 	require.EqualValues(t, 1, changes.Load(), "the round must send watchers nothing")
-	return costs
+	return costs, caches[0].Logs()
 }
 
 func startCaches(t *testing.T, c *localcluster.Cluster, informer string) ([]nodeCache, *atomic.Int64) {

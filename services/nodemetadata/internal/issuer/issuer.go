@@ -73,7 +73,7 @@ func New(config *rest.Config, o Options, log *slog.Logger, registerer prometheus
 		if !qualified {
 			namespace, local = o.Namespace, name
 		}
-		return object{client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(namespace), kind, local}
+		return object{client.Resource(schema.GroupVersionResource{Version: "v1", Resource: resource}).Namespace(namespace), kind, namespace, local, namespace != o.Namespace}
 	}
 	i := &Issuer{
 		options: o, log: log, now: time.Now,
@@ -91,7 +91,7 @@ func New(config *rest.Config, o Options, log *slog.Logger, registerer prometheus
 	for _, webhook := range o.Webhooks {
 		resource, name, _ := strings.Cut(webhook, "/")
 		webhooks := client.Resource(schema.GroupVersionResource{Group: "admissionregistration.k8s.io", Version: "v1", Resource: resource})
-		i.holders = append(i.holders, object{webhooks, resource, name})
+		i.holders = append(i.holders, object{client: webhooks, kind: resource, name: name})
 	}
 	return i, nil
 }

@@ -54,7 +54,9 @@ func newInstall(t *testing.T) *install {
 	for _, name := range []string{"ca", "server", "client"} {
 		in.must(core.Secrets(in.name).Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}))
 	}
-	in.must(core.ConfigMaps("default").Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: in.name}}, metav1.CreateOptions{}))
+	for _, namespace := range []string{in.name, "default"} {
+		in.must(core.ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: in.name}}, metav1.CreateOptions{}))
+	}
 	hook := func(name string) admissionv1.MutatingWebhook {
 		return admissionv1.MutatingWebhook{
 			Name: name, SideEffects: new(admissionv1.SideEffectClassNone), AdmissionReviewVersions: []string{"v1"},
@@ -74,7 +76,7 @@ func (in *install) must(_ any, err error) {
 
 func (in *install) replica(extra ...Leaf) *Issuer {
 	i, err := New(cluster.Config, Options{
-		Namespace: in.name, CASecret: "ca", CAConfigMaps: []string{"default/" + in.name}, Serve: "server", Overlap: overlap,
+		Namespace: in.name, CASecret: "ca", CAConfigMaps: []string{in.name, "default/" + in.name}, Serve: "server", Overlap: overlap,
 		Webhooks: []string{"mutatingwebhookconfigurations/" + in.name, "validatingwebhookconfigurations/removed"},
 		Leaves: append(extra,
 			Leaf{Secret: "server", Names: []string{"server.example"}, Usage: x509.ExtKeyUsageServerAuth},
@@ -212,19 +214,24 @@ func TestANewCAIsTrustedBeforeItSignsAndTheOldOneAfter(t *testing.T) {
 	assert.Len(t, in.secret("ca").Data, 2, "only the current certificate and key")
 }
 
-func TestAnUnpublishedCANeverSigns(t *testing.T) {
-	in := newInstall(t)
-	i := in.replica()
-	in.pass(i)
-	oldLeaf := in.leaf("server")
-	in.must(cluster.Client.CoreV1().ConfigMaps("default").Patch(t.Context(), in.name, types.MergePatchType, []byte(`{"immutable":true}`), metav1.PatchOptions{}))
-	in.renew("ca")
-	for range 3 {
-		_, err := i.reconcile(t.Context())
-		require.ErrorContains(t, err, "writing ConfigMap")
-		in.now = in.now.Add(overlap)
+func TestOnlyOurOwnObjectsHoldUpARotation(t *testing.T) {
+	for _, ours := range []bool{true, false} {
+		t.Run(fmt.Sprint("ours=", ours), func(t *testing.T) {
+			in := newInstall(t)
+			i := in.replica()
+			in.pass(i)
+			oldLeaf := in.leaf("server")
+			namespace := map[bool]string{true: in.name, false: "default"}[ours]
+			in.must(cluster.Client.CoreV1().ConfigMaps(namespace).Patch(t.Context(), in.name, types.MergePatchType, []byte(`{"immutable":true}`), metav1.PatchOptions{}))
+			in.renew("ca")
+			for range 3 {
+				_, err := i.reconcile(t.Context())
+				assert.Equal(t, ours, err != nil, err)
+				in.now = in.now.Add(overlap)
+			}
+			assert.Equal(t, ours, oldLeaf.Equal(in.leaf("server")))
+		})
 	}
-	assert.Equal(t, oldLeaf, in.leaf("server"))
 }
 
 func TestSomeoneElsesCAIsLeftAlone(t *testing.T) {
@@ -242,7 +249,7 @@ func TestAMissingSecretHoldsUpNoOther(t *testing.T) {
 	in := newInstall(t)
 	i := in.replica(Leaf{Secret: "absent", Names: []string{"x"}})
 	_, err := i.reconcile(t.Context())
-	require.ErrorContains(t, err, "reading Secret absent")
+	require.ErrorContains(t, err, "reading Secret "+in.name+"/absent")
 	assert.NoError(t, in.verify(in.leaf("server"), in.trusted(), x509.ExtKeyUsageServerAuth))
 }
 

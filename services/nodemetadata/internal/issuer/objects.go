@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"path"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/utils/clock"
 )
 
 // RenewAnnotation on a Secret asks for a new certificate, and is removed with it.
@@ -26,8 +28,11 @@ const leafCert, leafKey = "tls.crt", "tls.key"
 // object is one of the few objects that the issuer fills in. Whoever installs
 // Nodewell creates them, so the issuer needs no right to create anything.
 type object struct {
-	client     dynamic.ResourceInterface
-	kind, name string
+	client                dynamic.ResourceInterface
+	kind, namespace, name string
+	// foreign marks an object in a namespace that is not ours. Its owners may lock us
+	// out of it, which must not stop a rotation.
+	foreign bool
 }
 
 // The parts of each kind that matter here. k8s.io/api's types would link two API
@@ -59,7 +64,7 @@ func (s *secret) leaf(now time.Time) *keyPair {
 func get[T any](ctx context.Context, o object) (*T, error) {
 	live, err := o.client.Get(ctx, o.name, metav1.GetOptions{})
 	if err != nil {
-		return nil, fmt.Errorf("reading %s %s: %w", o.kind, o.name, err)
+		return nil, fmt.Errorf("reading %s %s: %w", o.kind, path.Join(o.namespace, o.name), err)
 	}
 	into := new(T)
 	return into, runtime.DefaultUnstructuredConverter.FromUnstructured(live.Object, into)
@@ -77,7 +82,7 @@ func (o object) patch(ctx context.Context, read *metav1.ObjectMeta, field string
 	}
 	patched, err := o.client.Patch(ctx, o.name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: "nodewell-issuer"})
 	if err != nil {
-		return fmt.Errorf("writing %s %s: %w", o.kind, o.name, err)
+		return fmt.Errorf("writing %s %s: %w", o.kind, path.Join(o.namespace, o.name), err)
 	}
 	read.ResourceVersion = patched.GetResourceVersion()
 	delete(read.Annotations, RenewAnnotation)
@@ -119,15 +124,17 @@ func (o object) publish(ctx context.Context, holder *trustHolder, bundle []byte)
 // watch calls changed whenever the object may have changed, until ctx ends. Each
 // new watch begins with the object as it is, so nothing is missed between two.
 func (o object) watch(ctx context.Context, changed func()) {
-	wait.JitterUntilWithContext(ctx, func(ctx context.Context) {
+	delay := wait.Backoff{Duration: time.Second, Factor: 2, Jitter: 0.5, Steps: 8, Cap: 2 * time.Minute}.DelayWithReset(clock.RealClock{}, 10*time.Minute)
+	_ = delay.Until(ctx, true, false, func(ctx context.Context) (bool, error) {
 		w, err := o.client.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + o.name})
 		if err != nil {
-			changed() // Reading it reports the cause, and stands in for the watch.
-			return
+			changed()         // Reading it reports the cause, and stands in for the watch.
+			return false, nil //nolint:nilerr // An error would end the retries.
 		}
 		defer w.Stop()
 		for range w.ResultChan() {
 			changed()
 		}
-	}, 5*time.Second, 0.5, false)
+		return false, nil
+	})
 }

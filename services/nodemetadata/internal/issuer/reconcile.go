@@ -3,7 +3,6 @@ package issuer
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,11 +16,8 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 
 	// These are read before the CA, so none can hold a newer CA's work than the one
 	// we read. If one gains it later, our write to it conflicts.
-	holders, holdersErrs := getAll[trustHolder](ctx, i.holders)
-	leaves, leavesErrs := getAll[secret](ctx, i.leaves)
-	// An administrator may remove a webhook in an emergency. What is gone trusts no
-	// CA, and so need not hold up a rotation.
-	errs := append(slices.DeleteFunc(holdersErrs, apierrors.IsNotFound), leavesErrs...)
+	holders, holderErrs := getAll[trustHolder](ctx, i.holders)
+	leaves, errs := getAll[secret](ctx, i.leaves)
 	for n, leaf := range leaves { // A replica can start on these, whatever else fails.
 		i.use(i.leaves[n].name, leaf.leaf(i.now()))
 	}
@@ -31,8 +27,9 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 	}
 
 	for n, holder := range holders {
-		errs = append(errs, i.holders[n].publish(ctx, holder, ca.bundle()))
+		holderErrs[n] = i.holders[n].publish(ctx, holder, ca.bundle())
 	}
+	errs = append(errs, i.blocking(ctx, holderErrs))
 	due := ca.settle(i.now()).due(i.options.Overlap)
 	for n, leaf := range leaves {
 		pair, err := i.ensureLeaf(ctx, n, leaf, ca.current)
@@ -46,7 +43,22 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 	return due, i.ca.save(ctx, stored, ca.settle(i.now()).data())
 }
 
-// getAll returns those objects that it could read, by their index.
+// blocking joins those of the holders' errors that must hold up a rotation.
+func (i *Issuer) blocking(ctx context.Context, errs []error) (joined error) {
+	for n, err := range errs {
+		switch {
+		case err == nil:
+		case apierrors.IsNotFound(err): // A webhook removed in an emergency trusts no CA.
+		case i.holders[n].foreign && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err)):
+			i.log.WarnContext(ctx, "A client's copy of the CA is not kept up to date", "error", err)
+		default:
+			joined = errors.Join(joined, err)
+		}
+	}
+	return joined
+}
+
+// getAll returns those objects that it could read, and an error or nil for each, by index.
 func getAll[T any](ctx context.Context, objects []object) (map[int]*T, []error) {
 	found := map[int]*T{}
 	var errs []error

@@ -116,7 +116,7 @@ func TestBadRequestsNameTheirField(t *testing.T) {
 		}{
 			{"name", &v1.GetNodeRequest{}},
 			{"name", &v1.GetNodeRequest{Name: "../pods"}},
-			{"name", &v1.GetNodeRequest{Name: strings.Repeat("a", 1<<20)}},
+			{"name", &v1.GetNodeRequest{Name: strings.Repeat("a", 1<<19)}},
 			{"required_labels[1]", &v1.GetNodeRequest{Name: "a", RequiredLabels: []string{"zone", "a b"}}},
 			{"required_labels", &v1.GetNodeRequest{Name: "a", RequiredLabels: many(maxKeys + 1)}},
 			{"projection.fields[0]", &v1.GetNodeRequest{Name: "a", Projection: &v1.Projection{Fields: []string{"images"}}}},

@@ -14,10 +14,12 @@ import (
 
 const (
 	heartbeatInterval = 10 * time.Second
-	stallTimeout      = time.Minute
+	// stallTimeout is long because flow control lets nothing through until a client
+	// has read 64 KiB or so, and a stuck watcher costs little meanwhile.
+	stallTimeout = 5 * time.Minute
 )
 
-var errStalled = status.Errorf(codes.ResourceExhausted, "the client has read nothing for %v", stallTimeout)
+var errStalled = status.Errorf(codes.ResourceExhausted, "the client has read too little for %v", stallTimeout)
 
 // WatchNodes implements the service.
 func (s *Server) WatchNodes(req *nodemetadatav1.WatchNodesRequest, stream nodemetadatav1.NodeMetadata_WatchNodesServer) error {

@@ -14,7 +14,7 @@ import (
 )
 
 // maxAge is how long the API server may be silent before the data counts as stale.
-const maxAge = 3 * time.Minute
+const maxAge = 150 * time.Second
 
 // ErrNotSynced is what every read returns before the first list is complete.
 var ErrNotSynced = errors.New("the cache has not finished its first list of Nodes")

@@ -23,6 +23,7 @@ const (
 	// written sends no bookmarks, so this is then its only sign of life.
 	watchTimeout = 100 * time.Second
 	maxSilence   = watchTimeout + 20*time.Second
+	probeTimeout = 15 * time.Second
 )
 
 // Follower keeps a store level with the API server.
@@ -96,10 +97,20 @@ func (f *Follower) watch(ctx context.Context, from string) (string, error) {
 			return "", err
 		}
 	}
-	if version == from && time.Since(started) < time.Second {
+	switch {
+	case version != from:
+		return version, nil
+	case time.Since(started) < time.Second:
 		return "", errors.New("the API server ended the watch at once")
+	default:
+		return version, f.probe(ctx)
 	}
-	return version, nil
+}
+
+// probe tells a quiet cluster from an API server that is cut off from etcd. Both end
+// their watches with nothing sent, but only the first can make a consistent read.
+func (f *Follower) probe(ctx context.Context) error {
+	return f.api.nodes().Param("limit", "1").Timeout(probeTimeout).Do(ctx).Error()
 }
 
 func (f *Follower) apply(e event) (version string, err error) {

@@ -180,9 +180,22 @@ func TestAQuietClusterStaysFresh(t *testing.T) {
 			w.start(http.StatusOK)
 			time.Sleep(watchTimeout)
 			w.end()
+			s.expectWatch("").answer(http.StatusOK, &corev1.NodeList{})
 			w = s.expectWatch("5")
 		}
 		s.expectStore(false, "5", "a")
+	})
+}
+
+func TestAnAPIServerCutOffFromEtcdIsNotAQuietCluster(t *testing.T) {
+	scripted(t, func(_ *testing.T, s *script) {
+		w := s.list("5", "a").start(http.StatusOK)
+		time.Sleep(watchTimeout)
+		w.end()
+		s.expectWatch("") // And is never answered.
+		time.Sleep(probeTimeout)
+		synctest.Wait()
+		s.expectStore(true, "5", "a")
 	})
 }
 
