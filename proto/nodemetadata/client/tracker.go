@@ -29,7 +29,6 @@ type tracker struct {
 
 	stream     uint32 // Counts streams.
 	synced     bool   // This stream's snapshot is complete.
-	swept      bool   // The Nodes that it lacked have been reported.
 	everSynced bool
 }
 
@@ -44,7 +43,7 @@ func newTracker(handle func(Change)) *tracker {
 
 func (t *tracker) restart() {
 	t.stream++
-	t.synced, t.swept = false, false
+	t.synced = false
 }
 
 func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) {
@@ -59,9 +58,6 @@ func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) {
 	}
 	if msg.GetSynced() != nil {
 		t.synced, t.everSynced = true, true
-	}
-	// A stale replica may lack a Node only because it has not heard of it yet.
-	if t.synced && !t.swept && !msg.GetFreshness().GetStale() {
 		t.sweep()
 	}
 }
@@ -88,5 +84,4 @@ func (t *tracker) sweep() {
 			t.remove(name)
 		}
 	}
-	t.swept = true
 }

@@ -22,9 +22,14 @@ const (
 	maxBackoff = 5 * time.Second
 	// maxSilence is three of the server's heartbeats.
 	maxSilence = 30 * time.Second
+	// maxStaleness gives a replica time to list Nodes again before we try another.
+	maxStaleness = time.Minute
 )
 
-var errSilent = errors.New("the server has gone silent")
+var (
+	errSilent = errors.New("the server has gone silent")
+	errStale  = errors.New("the server has lost track of the API server")
+)
 
 // Watch is NewWatcher and Run in one step, for a caller that needs only the
 // changes.
@@ -91,7 +96,8 @@ func (w *Watcher) WaitForSync(ctx context.Context) error {
 }
 
 // Fresh reports whether the watcher has a synced stream from a server that is
-// itself current. Hold back destructive actions while it is false.
+// itself current. Hold back destructive actions while it is false. It speaks of the
+// last message read, so a slow handler is that much further behind.
 func (w *Watcher) Fresh() bool {
 	return w.fresh.Load()
 }
@@ -108,12 +114,25 @@ func (w *Watcher) follow(ctx context.Context, known *tracker) error {
 	if err != nil {
 		return err
 	}
+	hasMemory, lastCurrent := len(known.nodes) > 0, time.Now()
 	for {
 		msg, err := receive(stream, silence)
 		if err != nil {
 			return errors.Join(context.Cause(ctx), err)
 		}
-		w.apply(known, msg)
+		// A stale snapshot could undo what another replica has told us, and a replica
+		// that stays stale may have a healthy twin.
+		stale := msg.GetFreshness().GetStale()
+		if !stale {
+			lastCurrent = time.Now()
+		} else if (hasMemory && !known.synced) || (known.synced && time.Since(lastCurrent) > maxStaleness) {
+			return errStale
+		}
+		w.fresh.Store(!stale && (known.synced || msg.GetSynced() != nil)) // Before the handler can ask.
+		known.apply(msg)
+		if known.synced {
+			w.markSynced()
+		}
 	}
 }
 
@@ -123,16 +142,4 @@ func receive(stream grpc.ServerStreamingClient[nodemetadatav1.WatchNodesResponse
 	silence.Reset(maxSilence)
 	defer silence.Stop()
 	return stream.Recv()
-}
-
-func (w *Watcher) apply(known *tracker, msg *nodemetadatav1.WatchNodesResponse) {
-	stale := msg.GetFreshness().GetStale()
-	if stale {
-		w.fresh.Store(false) // Before the handler can ask.
-	}
-	known.apply(msg)
-	if known.synced {
-		w.fresh.Store(!stale)
-		w.markSynced()
-	}
 }

@@ -77,6 +77,9 @@ func (p *puppet) handle(c Change) {
 	report := c.Name + "=" + c.Node.GetUid()
 	if c.Node == nil {
 		report = "-" + c.Name
+		if !p.watcher.Fresh() {
+			report += ", which a careful handler would ignore"
+		}
 	}
 	if c.Initial {
 		report += " initial"
@@ -151,17 +154,38 @@ func TestAReconnectReportsOnlyWhatChanged(t *testing.T) {
 	})
 }
 
-func TestAStaleReplicaRemovesNothing(t *testing.T) {
+func TestAStaleReplicaUndoesNothing(t *testing.T) {
 	watched(t, func(_ *testing.T, p *puppet) {
-		(<-p.streams).snapshot("a=1", "b=1", "c=1").synced().fail(codes.Unavailable)
-		p.expect(false, "a=1 initial", "b=1 initial", "c=1 initial")
+		(<-p.streams).snapshot("a=2", "b=1").synced().fail(codes.Unavailable)
+		p.expect(false, "a=2 initial", "b=1 initial")
+		for _, send := range []func(*puppetStream){
+			func(s *puppetStream) { s.snapshot("a=1") },
+			func(s *puppetStream) { s.synced() },
+		} {
+			s := <-p.streams
+			s.stale = true
+			send(s)
+			p.expect(false)
+		}
+		(<-p.streams).snapshot("a=2").synced()
+		p.expect(true, "-b")
+	})
+}
+
+func TestAStaleReplicaIsBetterThanNoneButIsSoonLeft(t *testing.T) {
+	watched(t, func(t *testing.T, p *puppet) {
 		s := <-p.streams
 		s.stale = true
 		s.snapshot("a=1").synced()
-		p.expect(false)
-		s.stale = false
-		s.changes("a", "b=1")
-		p.expect(true, "-a", "-c")
+		p.expect(false, "a=1 initial")
+		start := time.Now()
+		for s.Context().Err() == nil && time.Since(start) < time.Hour {
+			time.Sleep(10 * time.Second)
+			s.send(&v1.WatchNodesResponse{Event: &v1.WatchNodesResponse_Heartbeat{Heartbeat: &v1.Heartbeat{}}})
+		}
+		if took := time.Since(start); took != maxStaleness+10*time.Second {
+			t.Errorf("the stream was left after %v", took)
+		}
 	})
 }
 

@@ -41,7 +41,7 @@ const (
 //	INVALID_ARGUMENT    The message starts with the field at fault. Do not retry.
 //	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
 //	                    watches; back off. Also gRPC's own answer to a request
-//	                    of more than 4 MiB.
+//	                    of more than 1 MiB.
 //	UNAVAILABLE         The cache has not synced yet, the server is stopping, or
 //	                    the API server is needed and did not answer. It says
 //	                    nothing about any Node; back off and retry.
@@ -78,9 +78,9 @@ type NodeMetadataClient interface {
 	//
 	// The stream never ends with OK, and cannot be resumed. After an error, call
 	// again with jittered back-off; a Node that you knew and that the new snapshot
-	// lacks is gone. A client that reads nothing for a minute while there is
-	// something to send is dropped with RESOURCE_EXHAUSTED. Access is checked
-	// again while the stream is open, so it also ends when its token expires.
+	// lacks is gone. A client whose flow-control window stays full for five
+	// minutes is dropped with RESOURCE_EXHAUSTED. Access is checked again while
+	// the stream is open, so it also ends some minutes after its token expires.
 	WatchNodes(ctx context.Context, in *WatchNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchNodesResponse], error)
 }
 
@@ -148,7 +148,7 @@ type NodeMetadata_WatchNodesClient = grpc.ServerStreamingClient[WatchNodesRespon
 //	INVALID_ARGUMENT    The message starts with the field at fault. Do not retry.
 //	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
 //	                    watches; back off. Also gRPC's own answer to a request
-//	                    of more than 4 MiB.
+//	                    of more than 1 MiB.
 //	UNAVAILABLE         The cache has not synced yet, the server is stopping, or
 //	                    the API server is needed and did not answer. It says
 //	                    nothing about any Node; back off and retry.
@@ -185,9 +185,9 @@ type NodeMetadataServer interface {
 	//
 	// The stream never ends with OK, and cannot be resumed. After an error, call
 	// again with jittered back-off; a Node that you knew and that the new snapshot
-	// lacks is gone. A client that reads nothing for a minute while there is
-	// something to send is dropped with RESOURCE_EXHAUSTED. Access is checked
-	// again while the stream is open, so it also ends when its token expires.
+	// lacks is gone. A client whose flow-control window stays full for five
+	// minutes is dropped with RESOURCE_EXHAUSTED. Access is checked again while
+	// the stream is open, so it also ends some minutes after its token expires.
 	WatchNodes(*WatchNodesRequest, grpc.ServerStreamingServer[WatchNodesResponse]) error
 	mustEmbedUnimplementedNodeMetadataServer()
 }
