@@ -19,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 	"sigs.k8s.io/yaml"
@@ -86,7 +88,14 @@ func (s raySite) run(namespace string, load rayLoad) time.Duration {
 
 // floor creates copies of an operator's pods, and returns the time until all are running.
 func (s raySite) floor(originals []corev1.Pod) time.Duration {
-	pods := s.Client.CoreV1().Pods(metav1.NamespaceDefault)
+	// As an operator's account: an administrator's requests would skip RBAC, fair queuing and the audit log.
+	account, err := s.Account(s.t.Context(), "floor", "rayop")
+	require.NoError(s.t, err)
+	config := rest.CopyConfig(s.Config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	config.BearerToken, err = account.Token(s.t.Context())
+	require.NoError(s.t, err)
+	pods := typedcorev1.NewForConfigOrDie(config).Pods(metav1.NamespaceDefault)
 	list, err := pods.List(s.t.Context(), metav1.ListOptions{})
 	require.NoError(s.t, err)
 
