@@ -111,8 +111,8 @@ func (l *Ledger) Replace(reports []Report, now time.Time) {
 
 func (l *Ledger) observe(r Report, now time.Time) *entry {
 	e := l.entry(r.Pod)
-	if !e.reservedUntil.IsZero() {
-		l.arrivals++ // The kubelet goes by the order of bindings, not of approvals.
+	if !e.reservedUntil.IsZero() || !l.synced {
+		l.arrivals++ // The kubelet goes by the order of bindings, or at its start by age.
 		e.arrival = l.arrivals
 	}
 	e.reservedUntil, e.unsizedUntil = time.Time{}, time.Time{}

@@ -13,7 +13,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -65,7 +64,9 @@ func (s *Steerer) Run(ctx context.Context) error {
 	watcher := s.Nodes.NewWatcher(&nodemetadatav1.WatchNodesRequest{Projection: taintsOnly})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		return watcher.Run(ctx, func(c client.Change) { s.saw(c.Name, nodetaints.Of(c.Node), c.Initial) })
+		return watcher.Run(ctx, func(c client.Change) {
+			s.locked(func(now time.Time) { s.tally.saw(c.Name, nodetaints.Of(c.Node), c.Initial, now) })
+		})
 	})
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
 		if watcher.Fresh() {
@@ -73,13 +74,6 @@ func (s *Steerer) Run(ctx context.Context) error {
 		}
 	}, time.Second)
 	return group.Wait()
-}
-
-func (s *Steerer) saw(node string, taints []corev1.Taint, initial bool) {
-	s.locked(func(now time.Time) {
-		lapses, tainted := lapse(taints, now)
-		s.tally.saw(node, lapses, tainted, initial, now)
-	})
 }
 
 func (s *Steerer) writeDue(ctx context.Context) {
@@ -115,8 +109,7 @@ func (s *Steerer) write(ctx context.Context, name string) error {
 		return err
 	}
 	s.Log.InfoContext(ctx, "Changed the steering taint", "node", name, "blocked", blocked)
-	s.saw(name, wanted, false)
-	s.locked(func(time.Time) { delete(s.tally.blocked, name) })
+	s.locked(func(now time.Time) { s.tally.wrote(name, wanted, now) })
 	return nil
 }
 

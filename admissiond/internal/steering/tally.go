@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 const (
@@ -33,8 +35,15 @@ func (t tally) refused(node string, now time.Time) {
 	t.refusedAt[node] = now
 }
 
-// saw records the state of a Node's taint. initial means that its age is unknown.
-func (t tally) saw(node string, lapses time.Time, tainted, initial bool, now time.Time) {
+// wrote records this replica's own write, ahead of the watch.
+func (t tally) wrote(node string, taints []corev1.Taint, now time.Time) {
+	t.saw(node, taints, false, now)
+	delete(t.blocked, node)
+}
+
+// saw records a Node's taints. initial means that their age is unknown.
+func (t tally) saw(node string, taints []corev1.Taint, initial bool, now time.Time) {
+	lapses, tainted := lapse(taints, now)
 	if before, was := t.lapses[node]; !initial && (was != tainted || !before.Equal(lapses)) {
 		t.changedAt[node] = now
 	}

@@ -1,0 +1,158 @@
+package ledger
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+)
+
+const (
+	allow  = admissionv1.Verdict_VERDICT_ALLOW
+	wait   = admissionv1.Verdict_VERDICT_WAIT
+	refuse = admissionv1.Verdict_VERDICT_REFUSE
+
+	grace = time.Minute
+)
+
+// A world is a ledger with a clock, on a Node with room for one ordinary pod.
+type world struct {
+	*Ledger
+
+	t        require.TestingT
+	now      time.Time
+	node     kubelet.Node
+	outcomes []Outcome
+}
+
+func newWorld(t require.TestingT, estimating bool) *world {
+	w := &world{t: t, now: time.Unix(1e9, 0), node: kubelet.Node{Name: "n", Allocatable: kubelet.Resources{"pods": 110, "cpu": 1000}}}
+	w.start(nil, estimating)
+	return w
+}
+
+func (w *world) start(records []Record, estimating bool, pods ...*corev1.Pod) {
+	w.Ledger = New(records, estimating, func(o Outcome) { w.outcomes = append(w.outcomes, o) })
+	var reports []Report
+	for _, pod := range pods {
+		reports = append(reports, NewReport(pod))
+	}
+	w.Replace(reports, w.now)
+}
+
+// restart goes through a checkpoint, and finds these pods in the API.
+func (w *world) restart(pods ...*corev1.Pod) {
+	data, err := json.Marshal(w.Records(w.now))
+	require.NoError(w.t, err)
+	var records []Record
+	require.NoError(w.t, json.Unmarshal(data, &records))
+	w.start(records, w.estimating, pods...)
+}
+
+type change func(*corev1.Pod)
+
+// pod takes 60% of the Node. Its UID is id, and its name is id up to any "#".
+func pod(id string, changes ...change) *corev1.Pod {
+	name, _, _ := strings.Cut(id, "#")
+	p := &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "team", Name: name, UID: types.UID(id)},
+		Spec:       corev1.PodSpec{TerminationGracePeriodSeconds: new(int64(grace.Seconds())), Containers: []corev1.Container{{}}},
+	}
+	for _, change := range append([]change{cpu(600)}, changes...) {
+		change(p)
+	}
+	return p
+}
+
+func cpu(millicores int64) change {
+	return func(p *corev1.Pod) {
+		p.Spec.Containers[0].Resources.Requests = corev1.ResourceList{"cpu": *resource.NewMilliQuantity(millicores, resource.DecimalSI)}
+	}
+}
+
+func born(second int64) change {
+	return func(p *corev1.Pod) { p.CreationTimestamp = metav1.Unix(second, 0) }
+}
+
+func phase(phase corev1.PodPhase) change { return func(p *corev1.Pod) { p.Status.Phase = phase } }
+
+func started(p *corev1.Pod) { p.Status.StartTime = &metav1.Time{} }
+
+func up(p *corev1.Pod) {
+	started(p)
+	p.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}}}
+}
+
+func deleting(p *corev1.Pod) { p.DeletionTimestamp = &metav1.Time{} }
+
+func failed(p *corev1.Pod) { p.Status.Phase = corev1.PodFailed }
+
+func rejected(reason string) change {
+	return func(p *corev1.Pod) {
+		p.Status = corev1.PodStatus{Phase: corev1.PodFailed, Reason: reason, Message: "Pod was rejected: no", StartTime: &metav1.Time{}}
+	}
+}
+
+func mirrorOf(uid string) change {
+	return func(p *corev1.Pod) { p.Annotations = map[string]string{corev1.MirrorPodAnnotationKey: uid} }
+}
+
+func ownedBy(uid types.UID) change {
+	return func(p *corev1.Pod) { p.OwnerReferences = []metav1.OwnerReference{{UID: uid, Controller: new(true)}} }
+}
+
+func selecting(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"pool": "a"} }
+
+func (w *world) pass(d time.Duration) {
+	w.now = w.now.Add(d)
+	w.Prune(w.now)
+}
+
+func (w *world) see(p *corev1.Pod)  { w.Observe(NewReport(p), w.now) }
+func (w *world) lose(p *corev1.Pod) { w.Delete(NewReport(p), w.now) }
+
+// list reports the UIDs that run. One that starts with "static" has just been started from a manifest.
+func (w *world) list(uids ...string) {
+	var sandboxes []Sandbox
+	for _, uid := range uids {
+		sandboxes = append(sandboxes, Sandbox{Namespace: "team", Name: uid, UID: types.UID(uid), Static: strings.HasPrefix(uid, "static"), Created: w.now})
+	}
+	w.SetRunning(sandboxes, w.now, w.now)
+}
+
+// run starts a pod in the ordinary way.
+func (w *world) run(id string, changes ...change) {
+	w.see(pod(id, append(changes, up)...))
+	w.list(id)
+}
+
+func (w *world) ask(p *corev1.Pod) *admissionv1.AdmitResponse {
+	return w.Admit(kubelet.NewPod(p), w.node, w.now)
+}
+
+// verdict is on one more ordinary pod.
+func (w *world) verdict() admissionv1.Verdict { return w.ask(pod("next")).GetVerdict() }
+
+func (w *world) find(uid string) *admissionv1.Pod {
+	for _, p := range w.Explain(w.now).GetPods() {
+		if p.GetUid() == uid {
+			return p
+		}
+	}
+	return nil
+}
+
+func (w *world) lostAtRestart() (reasons []string) {
+	for _, p := range w.CheckRestart(w.node, w.now) {
+		reasons = append(reasons, p.GetName()+" "+p.GetReason())
+	}
+	return reasons
+}
