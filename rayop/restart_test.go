@@ -3,7 +3,6 @@ package main
 import (
 	"math/rand/v2"
 	"strconv"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/raytest"
@@ -28,26 +27,15 @@ func TestKilledDuringAScaleUpMakesNoDuplicateAndDeletesNothing(t *testing.T) {
 	sliced.NumOfHosts = hosts
 	c := x.place(raytest.Cluster("c", sliced, raytest.Group("g", singles)))
 
-	watcher, err := x.Client.CoreV1().Pods(x.namespace).Watch(x.ctx, metav1.ListOptions{ResourceVersion: "0"})
-	require.NoError(t, err)
-	defer watcher.Stop()
-	var created atomic.Int32
-	go func() {
-		for event := range watcher.ResultChan() {
-			if event.Type == watch.Added {
-				created.Add(1)
-			}
-		}
-	}()
 	x.create(c)
 
 	random := rand.New(rand.NewPCG(1, 2))
 	interrupted := 0
-	for created.Load() < total {
-		target := min(created.Load()+1+random.Int32N(total/kills), total)
-		require.Eventually(t, func() bool { return created.Load() >= target }, patience, time.Millisecond)
+	for created := 0; created < total; {
+		target := min(created+1+random.IntN(total/kills), total)
+		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.GreaterOrEqual(t, x.countPods(), target) }, patience, 5*time.Millisecond)
 		x.rayop.Kill()
-		if len(x.allPods()) < total {
+		if created = x.countPods(); created < total {
 			interrupted++
 		}
 		require.NoError(t, x.rayop.Restart(x.ctx))
@@ -65,6 +53,12 @@ func TestKilledDuringAScaleUpMakesNoDuplicateAndDeletesNothing(t *testing.T) {
 	assert.Len(t, places, total)
 	assert.True(t, places[[3]string{"g", strconv.Itoa(singles - 1), ""}])
 	t.Logf("%d kills fell inside the scale-up", interrupted)
+}
+
+func (x *space) countPods() int {
+	list, err := x.Client.CoreV1().Pods(x.namespace).List(x.ctx, metav1.ListOptions{Limit: 1})
+	assert.NoError(x.t, err)
+	return len(list.Items) + int(ptr.Deref(list.RemainingItemCount, 0))
 }
 
 func (x *space) allPods() []corev1.Pod {
