@@ -9,6 +9,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -18,7 +19,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nodewell-io/nodewell/tools/programs"
 	"github.com/nodewell-io/nodewell/tools/rig"
@@ -30,8 +33,11 @@ const (
 	chart           = checkout + "/deploy/chart"
 )
 
-// installed holds the values of the Helm release, and is nil while there is none.
-var installed []string
+// The Helm release's values and role bindings, which are nil while there is none.
+var (
+	installed         []string
+	installedBindings sets.Set[string]
+)
 
 // install brings the release to the chart's defaults plus values, each as for
 // "helm --set", and waits until it has rolled out. On the rig it first builds the
@@ -42,12 +48,14 @@ func install(t *testing.T, values ...string) {
 	t.Cleanup(func() { saveOnFailure(t) })
 	values = append(baseValues(), values...)
 	if !slices.Equal(values, installed) {
-		// Helm takes a component's access away before its pods have gone.
-		if slices.ContainsFunc(installed, func(v string) bool { return !slices.Contains(values, v) }) {
+		manifest := render(t, values...)
+		loadComponents(t, manifest)
+		// Helm takes access away before the pods that used it have gone.
+		bindings := roleBindings(t, manifest)
+		if !bindings.IsSuperset(installedBindings) {
 			defer revokingAccess()()
 		}
-		loadComponents(t, render(t, values...))
-		installed = values
+		installed, installedBindings = values, bindings
 		helm(t, append([]string{"upgrade", "--install", "--force-conflicts", releaseName, chart}, setFlags(values)...)...)
 	}
 	awaitRollout(t)
@@ -92,6 +100,19 @@ func helm(t *testing.T, args ...string) string {
 	return out
 }
 
+func roleBindings(t *testing.T, manifest string) sets.Set[string] {
+	t.Helper()
+	names := sets.New[string]()
+	for document := range strings.SplitSeq(manifest, "\n---\n") {
+		if strings.Contains(document, "RoleBinding\n") {
+			var binding metav1.PartialObjectMetadata
+			require.NoError(t, yaml.Unmarshal([]byte(document), &binding))
+			names.Insert(binding.Namespace + "/" + binding.Name)
+		}
+	}
+	return names
+}
+
 var componentImage = regexp.MustCompile(`image: "?` + regexp.QuoteMeta(rig.Registry) + `/([a-z-]+):e2e`)
 
 func loadComponents(t *testing.T, manifest string) {
@@ -131,7 +152,7 @@ func uninstall(t *testing.T) {
 	t.Helper()
 	defer revokingAccess()()
 	helm(t, "uninstall", releaseName)
-	installed = nil
+	installed, installedBindings = nil, nil
 	awaitRollout(t)
 }
 
