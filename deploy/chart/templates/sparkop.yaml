@@ -1,0 +1,54 @@
+{{- define "nodewell.sparkop.spec" -}}
+args:
+  - --leader-elect
+  - --kueue={{ .Values.sparkop.kueue }}
+  - --nodemetadata-address=nodemetadata.{{ .Release.Namespace }}.svc:9090
+  - --nodemetadata-ca-file=/etc/nodewell/nodemetadata/ca.crt
+  - --nodemetadata-token-file=/etc/nodewell/nodemetadata/token
+  {{- with .Values.sparkop.watchNamespaces }}
+  - --watch-namespaces={{ join "," . }}
+  {{- end }}
+  {{- /* One list says which Node labels tenants may see, unless sparkop is given its own. */}}
+  {{- $labels := ternary .Values.sparkop .Values.rayop (hasKey .Values.sparkop "allowedNodeLabels") }}
+  {{- if hasKey $labels "allowedNodeLabels" }}
+  - --allowed-node-labels={{ join "," $labels.allowedNodeLabels }}
+  {{- end }}
+volumeMounts:
+  - {name: nodemetadata, mountPath: /etc/nodewell/nodemetadata, readOnly: true}
+volumes:
+  - {{ include "nodewell.clientVolume" . | fromYaml | toJson }}
+{{- end -}}
+
+{{- if .Values.sparkop.enabled -}}
+{{- $this := dict "root" . "component" "sparkop" -}}
+{{ include "nodewell.workload" (merge (dict "spec" (include "nodewell.sparkop.spec" .)) $this) }}
+---
+{{ include "nodewell.operatorRBAC" $this }}
+{{- if .Values.sparkop.kueue }}
+---
+{{ include "nodewell.access" (merge (dict "rules" "sparkop-kueue") $this) }}
+{{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" "spark-driver") $this) | nindent 2 }}
+rules: {{- .Files.Get "rules/spark-driver.yaml" | fromYamlArray | toYaml | nindent 2 }}
+{{- with .Values.sparkop.drivers }}
+{{- $account := .serviceAccount }}
+{{- range .namespaces }}
+{{- $there := merge (dict "name" $account "namespace" .) $this }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {{- include "nodewell.metadata" $there | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "nodewell.metadata" (merge (dict "name" "nodewell-spark-driver") $there) | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: nodewell-spark-driver}
+subjects:
+  - {kind: ServiceAccount, name: {{ quote $account }}, namespace: {{ quote . }}}
+{{- end }}
+{{- end }}
+{{ include "nodewell.crds" (dict "root" . "glob" "spark.apache.org_*.yaml") }}
+{{- end }}
