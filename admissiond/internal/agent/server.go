@@ -14,8 +14,6 @@ import (
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
-const maxPodBytes = 1 << 20
-
 // Admit implements [admissionv1.AdmissionServer].
 func (a *Agent) Admit(ctx context.Context, req *admissionv1.AdmitRequest) (*admissionv1.AdmitResponse, error) {
 	node, err := a.readNode(req.GetNodeName(), req.GetNode())
@@ -112,9 +110,6 @@ func (a *Agent) readNode(name string, record *nodemetadatav1.Node) (kubelet.Node
 }
 
 func readPod(text string, intent admissionv1.Intent) (*kubelet.Pod, error) {
-	if len(text) > maxPodBytes {
-		return nil, status.Errorf(codes.InvalidArgument, "pod: %d bytes are more than the limit of %d", len(text), maxPodBytes)
-	}
 	var pod corev1.Pod
 	switch err := json.Unmarshal([]byte(text), &pod); {
 	case err != nil:

@@ -1,0 +1,210 @@
+package main
+
+import (
+	"crypto/x509"
+	"encoding/json"
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/nodewell-io/nodewell/admissiond/internal/gate"
+	"github.com/nodewell-io/nodewell/admissiond/internal/steering"
+	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/tools/localcluster"
+	"github.com/nodewell-io/nodewell/tools/programs"
+)
+
+func (s *site) text(pod *corev1.Pod) string {
+	text, err := json.Marshal(pod)
+	require.NoError(s, err)
+	return string(text)
+}
+
+func (s *site) admit(t require.TestingT, pod *corev1.Pod) *admissionv1.AdmitResponse {
+	answer, err := s.api().Admit(s.as(viewerToken), &admissionv1.AdmitRequest{NodeName: s.name, Pod: s.text(pod)})
+	require.NoError(t, err)
+	return answer
+}
+
+func (s *site) issue(from *localcluster.Admission, name string, usage x509.ExtKeyUsage) string {
+	file, err := from.Issue(name, usage)
+	require.NoError(s, err)
+	return file
+}
+
+func TestAnAgentAnswersOnlyTheGate(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	explain := func(node string, pairs ...string) codes.Code {
+		config := trusting(admission.CAFile, pairs...)
+		config.ServerName = localcluster.AgentName
+		_, err := admissionv1.NewAdmissionClient(s.dial(s.agent.Address, config)).Explain(s.as(viewerToken), &admissionv1.ExplainRequest{NodeName: node})
+		return status.Code(err)
+	}
+	theGates := s.issue(admission, "admissiond", x509.ExtKeyUsageClientAuth)
+	assert.Equal(t, codes.OK, explain(s.name, theGates))
+	assert.Equal(t, codes.FailedPrecondition, explain("another-node", theGates))
+
+	stranger, err := cluster.NewAdmission()
+	require.NoError(t, err)
+	for name, pairs := range map[string][]string{
+		"a token alone":          nil,
+		"another name":           {s.issue(admission, "rayop", x509.ExtKeyUsageClientAuth)},
+		"a server's certificate": {s.issue(admission, "admissiond", x509.ExtKeyUsageServerAuth)},
+		"another authority":      {s.issue(stranger, "admissiond", x509.ExtKeyUsageClientAuth)},
+	} {
+		assert.Equal(t, codes.Unavailable, explain(s.name, pairs...), name)
+	}
+}
+
+func TestPeopleMayAskButNotReserve(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	nobody, err := cluster.Account(t.Context(), "nobody")
+	require.NoError(t, err)
+	noRole, err := nobody.Token(t.Context(), gate.Audience)
+	require.NoError(t, err)
+	pod := s.text(s.create("p"))
+	type request = admissionv1.AdmitRequest
+	for _, c := range []struct {
+		token   string
+		request *request
+		code    codes.Code
+		message string
+	}{
+		{viewerToken, &request{NodeName: s.name, Pod: "\ufeff" + pod + "\r\n"}, codes.OK, ""},
+		{"junk", &request{NodeName: s.name, Pod: pod}, codes.Unauthenticated, gate.Audience},
+		{noRole, &request{NodeName: s.name, Pod: pod}, codes.PermissionDenied, `"admission"`},
+		{viewerToken, &request{NodeName: s.name, Pod: pod, Intent: admissionv1.Intent_INTENT_BIND}, codes.PermissionDenied, "intent: "},
+		{viewerToken, &request{NodeName: s.name, Pod: pod, Node: &nodemetadatav1.Node{}}, codes.PermissionDenied, "node: "},
+		{viewerToken, &request{Pod: pod}, codes.InvalidArgument, "node_name: "},
+		{viewerToken, &request{NodeName: "missing", Pod: pod}, codes.NotFound, "missing"},
+		{viewerToken, &request{NodeName: s.name, Pod: "kind: Pod"}, codes.InvalidArgument, "pod: not the JSON"},
+		{viewerToken, &request{NodeName: s.name, Pod: `{"kind": "Deployment"}`}, codes.InvalidArgument, "spec.containers"},
+		{viewerToken, &request{NodeName: s.name, Pod: s.text(s.pod("raw"))}, codes.InvalidArgument, "--dry-run=server"},
+		{viewerToken, &request{NodeName: s.name, Pod: strings.Repeat(" ", 2<<20)}, codes.ResourceExhausted, "larger than max"},
+	} {
+		_, err := s.api().Admit(s.as(c.token), c.request)
+		assert.Equal(t, c.code, status.Code(err), err)
+		assert.Contains(t, status.Convert(err).Message(), c.message)
+	}
+	assert.Empty(t, s.states(t, s.api()))
+}
+
+func TestGrpcurlFindsWhatARestartWouldCost(t *testing.T) {
+	t.Parallel()
+	s := newSite(t)
+	s.patchNode(`{"metadata": {"labels": {"pool": "a"}}}`)
+	s.runtime.Run(s.create("picky", s.preBound, func(p *corev1.Pod) { p.Spec.NodeSelector = map[string]string{"pool": "a"} }))
+	s.patchNode(`{"metadata": {"labels": {"pool": null}}}`)
+	grpcurl, err := programs.Grpcurl.Path(t.Context())
+	require.NoError(t, err)
+	s.eventually(func(c *assert.CollectT) {
+		out, err := programs.Output(exec.CommandContext(t.Context(), grpcurl, "-cacert", cluster.CAFile, "-H", "authorization: Bearer "+viewerToken,
+			"-d", `{"nodeName": "`+s.name+`"}`, theGate.APIAddress, "nodewell.admission.v1.Admission/CheckRestart"))
+		require.NoError(c, err)
+		assert.Regexp(c, `(?s)"name": "picky".*"reason": "NodeAffinity"`, out)
+	})
+}
+
+func TestTheWebhookCanInsistOnTheAPIServersCertificate(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t)
+	g := s.startGate(nodeMetadata, "--webhook-client-ca-file="+admission.CAFile)
+	post := func(body string, pairs ...string) int {
+		client := http.Client{Transport: &http.Transport{TLSClientConfig: trusting(cluster.CAFile, pairs...), DisableKeepAlives: true}}
+		reply, err := client.Post("https://"+g.Address+gate.Path, "application/json", strings.NewReader(body))
+		if err != nil {
+			return 0
+		}
+		defer reply.Body.Close()
+		return reply.StatusCode
+	}
+	const empty = `{"request": {"operation": "CREATE"}}`
+	apiServer := s.issue(admission, "kube-apiserver", x509.ExtKeyUsageClientAuth)
+	assert.Zero(t, post(empty))
+	assert.Zero(t, post(empty, s.issue(admission, "tenant", x509.ExtKeyUsageClientAuth)))
+	assert.Equal(t, http.StatusOK, post(empty, apiServer))
+	for _, malformed := range []string{"", "{}", "[", `{"request": {"operation": "DELETE"}}`} {
+		assert.Equal(t, http.StatusBadRequest, post(malformed, apiServer), malformed)
+	}
+}
+
+func TestTheGateMayChangeOnlyItsOwnTaints(t *testing.T) {
+	t.Parallel()
+	s := newBareSite(t)
+	s.patchNode(`{"spec": {"taints": [{"key": "theirs", "effect": "NoSchedule"}]}}`)
+	helm, err := programs.Helm.Path(t.Context())
+	require.NoError(t, err)
+	manifest, err := programs.Output(exec.CommandContext(t.Context(), helm, "template", "../deploy/chart", "--namespace="+localcluster.Namespace,
+		"--kube-version="+programs.KubernetesVersion, "--set=image.registry=unused.invalid,admissiond.enabled=true", "--show-only=templates/admissiond-policy.yaml"))
+	require.NoError(t, err)
+	kubectl, err := programs.Kubectl.Path(t.Context())
+	require.NoError(t, err)
+	apply := exec.CommandContext(t.Context(), kubectl, "--kubeconfig="+cluster.Kubeconfig, "--cache-dir="+t.TempDir(), "apply", "--validate=false", "--filename=-")
+	apply.Stdin = strings.NewReader(manifest)
+	_, err = programs.Output(apply)
+	require.NoError(t, err)
+
+	config, err := clientcmd.BuildConfigFromFlags("", theGate.Account.Kubeconfig)
+	require.NoError(t, err)
+	patch := func(operation string) error {
+		_, err := typedcorev1.NewForConfigOrDie(config).Nodes().Patch(t.Context(), s.name, types.JSONPatchType,
+			[]byte("["+operation+"]"), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	taint := func(key, effect string) string {
+		return `{"op": "add", "path": "/spec/taints/-", "value": {"key": "` + key + `", "effect": "` + effect + `"}}`
+	}
+	for _, operation := range []string{
+		`{"op": "add", "path": "/metadata/labels/a", "value": "b"}`, `{"op": "add", "path": "/spec/unschedulable", "value": true}`,
+		`{"op": "remove", "path": "/spec/taints"}`, taint("other", "NoSchedule"), taint(steering.Key, "NoExecute"),
+	} {
+		s.eventually(func(c *assert.CollectT) { assert.ErrorContains(c, patch(operation), "only its own taints", operation) })
+	}
+	assert.NoError(t, patch(taint(steering.Key, "PreferNoSchedule")))
+	assert.NoError(t, patch(taint(steering.EscalatedKey, "NoSchedule")))
+}
+
+func TestBadFlagsAreRefusedByName(t *testing.T) {
+	t.Parallel()
+	binary, err := programs.Binary(t.Context(), "./admissiond")
+	require.NoError(t, err)
+	for flags, want := range map[string]string{
+		"agent":                          "--node-name is required",
+		"agent --node-name=a":            "--client-ca-file",
+		"gate --mode=dry":                "--mode",
+		"gate --agent-timeout=0":         "--agent-timeout",
+		"gate --insecure":                "--agent-host",
+		"gate":                           "--agent-client-cert-file",
+		"labels":                         "--webhook-cert-dir",
+		"labels --insecure":              "--nodemetadata-address",
+		"labels --allowed-node-labels=*": "not a label key",
+		"agent --node-name=a --runtime-socket=tcp://localhost:1":  "--runtime-socket",
+		"agent --node-name=a --checkpoint-file=/no/such/folder/x": "--checkpoint-file",
+	} {
+		args := append(strings.Fields(flags), "--kubeconfig="+cluster.Kubeconfig, "--metrics-bind-address=0", "--health-probe-bind-address=0")
+		out, err := exec.CommandContext(t.Context(), binary, args...).CombinedOutput()
+		assert.Error(t, err, flags)
+		assert.Contains(t, string(out), want, flags)
+	}
+}
+
+func TestTheBinaryLinksNothingThatAnAgentCannotAfford(t *testing.T) {
+	t.Parallel()
+	packages, err := programs.Output(exec.CommandContext(t.Context(), "go", "list", "-deps", "."))
+	require.NoError(t, err)
+	assert.NotRegexp(t, `(?m)^(sigs\.k8s\.io/controller-runtime|k8s\.io/apiserver|k8s\.io/client-go/kubernetes)`, packages)
+}
