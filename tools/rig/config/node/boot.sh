@@ -53,8 +53,20 @@ echo "maxOpenFiles: $(ulimit -Hn)" >>{{.Dir}}/kubelet.yaml
 
 daemon containerd --config {{.Dir}}/containerd.toml
 await test -S /run/containerd/containerd.sock
-daemon kubelet --config {{.Dir}}/kubelet.yaml --kubeconfig {{.State}}/{{.Name}}.kubeconfig --node-ip {{.IP}}
+# Once the node has booted, a kubelet that ends is started again.
+kubelet() {
+	while
+		env kubelet "$@" &
+		echo $! >/run/kubelet.pid
+		wait $! || true
+		[[ -e booted ]]
+	do sleep 0.2; done
+}
+mkdir {{.Dir}}/kubelet.d
+daemon kubelet --config-dir {{.Dir}}/kubelet.d --config {{.Dir}}/kubelet.yaml --kubeconfig {{.State}}/{{.Name}}.kubeconfig --node-ip {{.IP}}
 await kubectl wait --for=condition=Ready node/{{.Name}}
+# kube-proxy ends if its Node is deleted.
+kube-proxy() { while env kube-proxy "$@" || true; [[ -e booted ]]; do sleep 1; done; }
 daemon kube-proxy --config {{.Dir}}/proxy.yaml
 await iptables -t nat -nL KUBE-NODEPORTS
 booted
