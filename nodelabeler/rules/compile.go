@@ -14,6 +14,8 @@ import (
 	"maps"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 )
 
@@ -116,6 +118,9 @@ func (c *compiler) compile(object *v1alpha1.NodeLabelRule) *rule {
 
 func (c *compiler) taint(path string, taint v1alpha1.Taint) derivation {
 	c.check(path, CheckLabel(string(taint.Key), string(taint.Value)))
+	if !slices.Contains([]corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}, taint.Effect) {
+		c.refuse(path, "%q is not an effect", taint.Effect)
+	}
 	if string(taint.Key) == c.policy.StartupTaint {
 		c.refuse(path, "this is the startup taint, which is only ever removed")
 	}

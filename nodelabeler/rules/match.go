@@ -103,7 +103,11 @@ func (c *compiler) matchers(spec *v1alpha1.NodeLabelRuleSpec) condition {
 	}
 	var alternatives []condition
 	for i, alternative := range spec.MatchAny {
-		alternatives = append(alternatives, c.terms(fmt.Sprintf("spec.matchAny[%d].matchFeatures", i), alternative.MatchFeatures))
+		path := fmt.Sprintf("spec.matchAny[%d].matchFeatures", i)
+		if len(alternative.MatchFeatures) == 0 {
+			c.refuse(path, "needs at least one term")
+		}
+		alternatives = append(alternatives, c.terms(path, alternative.MatchFeatures))
 	}
 	return allOf(all, anyOf(alternatives...))
 }

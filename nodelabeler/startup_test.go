@@ -1,0 +1,199 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/nodepatch"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
+)
+
+const withStartupTaint = "--startup-taint=" + v1alpha1.DefaultStartupTaint
+
+// history records every state that any Node passes through from now on.
+func (s *site) history() func() []*corev1.Node {
+	list, err := s.Client.CoreV1().Nodes().List(s.Context(), metav1.ListOptions{})
+	require.NoError(s, err)
+	watch, err := s.Client.CoreV1().Nodes().Watch(s.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
+	require.NoError(s, err)
+	var states []*corev1.Node
+	var done sync.WaitGroup
+	done.Go(func() {
+		defer watch.Stop()
+		for event := range watch.ResultChan() {
+			node, ok := event.Object.(*corev1.Node)
+			if !ok || node.Name == "end" {
+				return
+			}
+			states = append(states, node)
+		}
+	})
+	return func() []*corev1.Node {
+		s.addNode("end", nil)
+		done.Wait()
+		return states
+	}
+}
+
+func (s *site) awaitReleased(node string) {
+	s.Helper()
+	s.eventually(func(t assert.TestingT) { assert.NotContains(t, s.node(node).Spec.Taints, startupTaint) })
+}
+
+func TestNoNodeIsSeenWithNeitherItsLabelsNorTheTaint(t *testing.T) {
+	s := newSite(t)
+	history := s.history()
+	foreign := corev1.Taint{Key: "example.com/theirs", Effect: corev1.TaintEffectNoSchedule}
+	s.addRule("row", `{required: true, labels: {example.com/row: {from: [`+rack+`], regex: '^(\w+)-'}}}`)
+	s.addRule("driver", `{nodeSelector: {matchLabels: {`+gpuLabel+`: "true"}}, requiredLabels: [nvidia.com/gpu.product]}`)
+	s.addNode("before", labels{leaf: "a-1", "nvidia.com/gpu.product": "H100"}, startupTaint)
+	s.start(withHardware, withStartupTaint, "--report-interval=1h")
+	s.addNode("late-rack", labels{"nvidia.com/gpu.product": "H100"}, foreign, startupTaint)
+	s.addNode("late-driver", labels{leaf: "c-1"}, startupTaint)
+	s.awaitLabel("before", "example.com/row", "a")
+	s.awaitMetric("nodelabeler_startup_tainted_nodes", 3)
+
+	nodes := []string{"before", "late-rack", "late-driver"}
+	for _, name := range nodes {
+		s.newHost().startAgent(name)
+	}
+	for _, name := range nodes {
+		s.awaitLabel(name, gpuLabel, "true")
+	}
+	s.label("late-rack", leaf, "b-1")
+	s.label("late-driver", "nvidia.com/gpu.product", "H100")
+	for _, name := range nodes {
+		s.awaitReleased(name)
+	}
+	assert.Equal(t, []corev1.Taint{foreign}, s.node("late-rack").Spec.Taints)
+
+	t.Log("A taint that comes back goes again")
+	s.patch(s.node("before"), "spec: {taints: [{key: "+startupTaint.Key+", effect: NoSchedule}]}")
+	s.awaitReleased("before")
+
+	last, released := map[string]*corev1.Node{}, map[string]bool{}
+	for _, node := range history() {
+		if !slices.Contains(node.Spec.Taints, startupTaint) {
+			for _, key := range []string{gpuLabel, rack, "example.com/row", "nvidia.com/gpu.product"} {
+				assert.Contains(t, node.Labels, key, "%s at version %s", node.Name, node.ResourceVersion)
+			}
+			if !released[node.Name] && node.Name != "late-driver" {
+				assert.Greater(t, len(node.Labels), len(last[node.Name].Labels), "%s got its last labels and lost its taint in one write", node.Name)
+			}
+			released[node.Name] = true
+		}
+		last[node.Name] = node
+	}
+	assert.Len(t, released, 3)
+}
+
+func TestAnOverdueNodeSaysWhyAndOneCommandReleasesIt(t *testing.T) {
+	s := newSite(t)
+	s.addNode("a", nil, startupTaint)
+	s.addNode("b", nil, startupTaint)
+	s.addNode("c", nil, startupTaint)
+	s.start(withHardware, withStartupTaint, "--startup-timeout=1s")
+	message := s.awaitEvent("a", "StartupTaintOverdue")
+	assert.Contains(t, message, "rule hardware: the Node's agent has not reported")
+	assert.Contains(t, message, "nodelabeler release a")
+	s.awaitMetric("nodelabeler_startup_overdue_nodes", 3)
+	assert.Contains(t, s.node("a").Spec.Taints, startupTaint)
+
+	s.labeler.Kill()
+	shared.nodeMetadata.Kill()
+	said, problems, err := command(t, "", "release", "a", "b", "--kubeconfig="+s.Kubeconfig)
+	require.NoError(t, shared.nodeMetadata.Restart(t.Context()))
+	require.NoError(t, err, problems)
+	assert.Contains(t, said, "a: remove taint")
+	assert.Empty(t, s.node("a").Spec.Taints)
+	assert.Contains(t, s.node("c").Spec.Taints, startupTaint)
+
+	s.start(withHardware, withStartupTaint, "--startup-timeout=1s", "--release-on-timeout")
+	s.awaitReleased("c")
+	assert.Contains(t, s.awaitEvent("c", "StartupTaintReleased"), "rule hardware")
+	assert.Empty(t, s.node("a").Spec.Taints, "the taint is never put back")
+}
+
+func TestAConcurrentWritersLabelsAndTaintsSurvive(t *testing.T) {
+	const nodes, rounds = 6, 10
+	s := newSite(t)
+	s.start(withStartupTaint, "--enable-taints", "--hold-percent=100")
+	s.addRule("echo", "{labels: {echo: {from: [round]}}, taints: [{key: example.com/ours, effect: NoSchedule}]}")
+	s.awaitStatus("echo", "Applied")
+
+	// Each round gives the labeler work on the Node, and adds to both of the lists that it replaces.
+	group, ctx := errgroup.WithContext(t.Context())
+	for _, name := range s.addNodes(nodes, labels{leaf: "r1"}) {
+		group.Go(func() error {
+			for round := range rounds {
+				if err := s.update(ctx, name, func(node *corev1.Node) {
+					key := fmt.Sprint("theirs-", round)
+					node.Labels[key], node.Labels["round"] = "1", key
+					delete(node.Labels, rack)
+					node.Spec.Taints = slices.DeleteFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == startupTaint.Key })
+					node.Spec.Taints = append(node.Spec.Taints, startupTaint, corev1.Taint{Key: key, Effect: corev1.TaintEffectNoExecute, TimeAdded: new(metav1.Now())})
+				}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	require.NoError(t, group.Wait())
+	for i := range nodes {
+		name := fmt.Sprint("n", i)
+		s.awaitLabel(name, "echo", fmt.Sprint("theirs-", rounds-1))
+		s.awaitLabel(name, rack, "r1")
+		s.awaitReleased(name)
+		assert.Len(t, s.node(name).Labels, rounds+4)
+		assert.Len(t, s.node(name).Spec.Taints, rounds+1)
+	}
+}
+
+func (s *site) update(ctx context.Context, name string, edit func(*corev1.Node)) error {
+	return retry.RetryOnConflict(wait.Backoff{Steps: 1000}, func() error {
+		node, err := s.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{})
+		if err == nil {
+			edit(node)
+			_, err = s.Client.CoreV1().Nodes().Update(ctx, node, metav1.UpdateOptions{})
+		}
+		return err
+	})
+}
+
+func TestAPatchFailsOnANodeThatHasChanged(t *testing.T) {
+	s := newSite(t)
+	api, err := nodepatch.New(s.Config)
+	require.NoError(t, err)
+	for name, meddle := range map[string]func(name string){
+		"label": func(name string) { s.label(name, "theirs", "1") },
+		"record": func(name string) {
+			s.patch(s.node(name), "metadata: {annotations: {"+v1alpha1.OwnedAnnotation+": '{}'}}")
+		},
+		"taint": func(name string) { s.patch(s.node(name), "spec: {taints: [{key: theirs, effect: NoExecute}]}") },
+		"uid": func(name string) {
+			require.NoError(t, shared.api.Delete(t.Context(), s.node(name)))
+			s.addNode(name, nil, startupTaint)
+		},
+	} {
+		s.addNode(name, nil, startupTaint)
+		before := rules.FromObject(s.node(name))
+		meddle(name)
+		after := before.With([]rules.Change{{Rule: "r", Action: rules.Add, Key: "ours", To: "1"}}).WithoutTaint(startupTaint.Key)
+		err := api.Swap(t.Context(), before, after)
+		assert.True(t, nodetaints.IsOutdated(err), "%s: %v", name, err)
+	}
+}
