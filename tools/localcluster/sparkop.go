@@ -2,6 +2,8 @@ package localcluster
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 
@@ -45,4 +47,22 @@ func (c *Cluster) InstallKueueCRDs(ctx context.Context) error {
 	}
 	crds := filepath.Join(module, "config", "components", "crd", "bases", "kueue.x-k8s.io_")
 	return c.InstallCRDs(ctx, crds+"workloads.yaml,"+crds+"resourceflavors.yaml,"+crds+"workloadpriorityclasses.yaml")
+}
+
+// SparkSubmit returns a command that submits an application to this cluster with
+// the real spark-submit, and returns once the driver's objects exist. packages is
+// a conda environment with pyspark and a JDK. The command inherits no variable.
+func (c *Cluster) SparkSubmit(ctx context.Context, packages string, args ...string) (*exec.Cmd, error) {
+	homes, err := filepath.Glob(filepath.Join(packages, "lib", "python3.*", "site-packages", "pyspark"))
+	if len(homes) == 0 {
+		return nil, errors.Join(err, fmt.Errorf("%s has no pyspark", packages))
+	}
+	cmd := exec.CommandContext(ctx, filepath.Join(homes[0], "bin", "spark-submit"), append([]string{
+		"--master=k8s://" + c.Config.Host, "--deploy-mode=cluster", "--conf=spark.kubernetes.submission.waitAppCompletion=false",
+	}, args...)...)
+	cmd.Dir, cmd.Env = c.Dir, []string{
+		"PATH=/usr/bin:/bin", "LANG=C.UTF-8", "HOME=" + c.Dir, "KUBECONFIG=" + c.Kubeconfig, "SPARK_HOME=" + homes[0],
+		"JAVA_HOME=" + filepath.Join(packages, "lib", "jvm"), "SPARK_USER=spark", "SPARK_LOCAL_IP=127.0.0.1", "SPARK_SCALA_VERSION=2.13",
+	}
+	return cmd, nil
 }

@@ -22,7 +22,7 @@ func (s *step) stop(ctx context.Context) {
 	var done bool
 	var err error
 	if retains && s.app.Status.Phase() != sparkv1.SchedulingFailure { // A half-made driver is no use to anyone.
-		_, err = s.finish(ctx)
+		err = s.finish(ctx)
 		done = err == nil
 	} else {
 		done, err = s.release(ctx, s.app.Status.CurrentState.Time())
@@ -39,40 +39,52 @@ func (s *step) stop(ctx context.Context) {
 }
 
 // finish frees the quota of a retained driver, unless Spark may still run in it.
-func (s *step) finish(ctx context.Context) (holdsQuota bool, _ error) {
+func (s *step) finish(ctx context.Context) error {
 	if !s.gate.MayHoldQuota(ctx, s.Pass) {
-		return false, nil
+		return nil
 	}
 	pod, err := s.liveDriver(ctx)
 	if err != nil || lifecycle.MayRun(pod) {
-		return true, err
+		return err
 	}
 	outcome, _ := lifecycle.Outcome(&s.app.Status)
-	return false, s.gate.Finish(ctx, s.Pass, outcome)
+	return s.gate.Finish(ctx, s.Pass, outcome)
 }
 
-// retain keeps the pods of an ended application until their time is up or Kueue wants them gone.
+// retain keeps the pods of an ended application until their time is up.
 func (s *step) retain(ctx context.Context) {
-	until, limited := lifecycle.RetainedUntil(s.app)
+	since, limited := lifecycle.RetainedUntil(s.app)
 	message := "The retention period has ended."
-	if !limited || !s.Reached(until) {
-		holdsQuota, err := s.finish(ctx)
-		if err != nil {
-			s.Retry(ctx, pass.ReconcileError, err)
-		}
-		if err != nil || !holdsQuota {
-			return
-		}
-		if message = s.gate.Supervise(ctx, s.Pass, nil); message == "" {
-			return
-		}
-		until = s.Now
+	var err error
+	if !limited || !s.Reached(since) {
+		since = s.Now
+		message, err = s.watchRetained(ctx)
 	}
-	if done, err := s.release(ctx, until); err != nil {
+	var done bool
+	if message != "" {
+		done, err = s.release(ctx, since)
+	}
+	if err != nil {
 		s.Retry(ctx, pass.ReconcileError, err)
 	} else if done {
 		s.Enter(sparkv1.ResourceReleased, message)
 	}
+}
+
+// watchRetained follows a retained driver that holds quota, and returns why it must go early, if it must.
+func (s *step) watchRetained(ctx context.Context) (string, error) {
+	if !s.gate.MayHoldQuota(ctx, s.Pass) {
+		return "", nil
+	}
+	switch pod, err := s.liveDriver(ctx); {
+	case err != nil:
+		return "", err
+	case pod == nil || pod.DeletionTimestamp != nil:
+		return "The retained driver was deleted.", nil
+	case lifecycle.MayRun(pod):
+		return s.gate.Supervise(ctx, s.Pass, nil), nil
+	}
+	return "", s.finish(ctx)
 }
 
 // expire deletes an ended application when its TTL is up.

@@ -50,8 +50,12 @@ func newBuilder(app *sparkv1.SparkApplication) *builder {
 		b.Set("spark.app.name", app.Name)
 	}
 	b.Default("spark.master", cmp.Or(b.Get("spark.master.url.prefix"), "k8s://")+"https://$KUBERNETES_SERVICE_HOST:$KUBERNETES_SERVICE_PORT")
-	for _, key := range []string{"spark.authenticate", "spark.io.encryption.enabled", k + "driver.annotateExitException", k + "executor.useDriverPodIP"} {
-		b.Default(key, "true")
+	b.Default(k+"driver.annotateExitException", "true")
+	b.Default(k+"executor.useDriverPodIP", "true")
+	// Against a standalone master Spark makes up no secret, and with none it would not start.
+	if !strings.HasPrefix(b.Get("spark.master"), "spark://") || b.Has("spark.authenticate.secret") {
+		b.Default("spark.authenticate", "true")
+		b.Default("spark.io.encryption.enabled", "true")
 	}
 	if !sparkconf.Dynamic(b.Values) && app.Spec.ApplicationTolerations.RestartConfig.RestartPolicy.Never() {
 		b.Default(k+"executor.deleteOnTermination", "false")

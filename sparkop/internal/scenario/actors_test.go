@@ -1,0 +1,306 @@
+package scenario
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+	"sigs.k8s.io/yaml"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
+	"github.com/nodewell-io/nodewell/sparkop/internal/queue"
+)
+
+// The user.
+
+func (w *world) submit() *world {
+	metadata, versions := w.meta(name), sparkv1.RuntimeVersions{SparkVersion: "4.2.0"}
+	metadata.Labels = map[string]string{queue.QueueLabel: "main"}
+	conf := map[string]string{"spark.kubernetes.container.image": "spark"}
+	if w.isApp() {
+		w.create(&sparkv1.SparkApplication{ObjectMeta: metadata, Spec: sparkv1.ApplicationSpec{RuntimeVersions: versions, SparkConf: conf, MainClass: "Main"}})
+	} else {
+		w.create(&sparkv1.SparkCluster{ObjectMeta: metadata, Spec: sparkv1.ClusterSpec{RuntimeVersions: versions, SparkConf: conf, ClusterTolerations: sparkv1.ClusterTolerations{
+			InstanceConfig: sparkv1.WorkerCounts{InitWorkers: 2, MinWorkers: 2, MaxWorkers: 2},
+		}}})
+	}
+	return w
+}
+
+func (w *world) owner() sparkv1.Resource {
+	owner := w.reconciler.New()
+	w.True(w.exists(name, owner), "the owner exists")
+	return owner
+}
+
+func (w *world) status() *sparkv1.Status { return w.owner().SparkStatus() }
+
+func (w *world) inState(phase sparkv1.Phase) {
+	state := w.status().CurrentState
+	w.Equal(phase, state.CurrentStateSummary, state.Message)
+}
+
+func (w *world) history() (phases []sparkv1.Phase) {
+	for _, state := range w.status().StateTransitionHistory.States() {
+		phases = append(phases, state.CurrentStateSummary)
+	}
+	return phases
+}
+
+func (w *world) mergePatch(text string) client.Patch {
+	data, err := yaml.YAMLToJSON([]byte(text))
+	w.NoError(err)
+	return client.RawPatch(types.MergePatchType, data)
+}
+
+// edit merges YAML into the owner.
+func (w *world) edit(format string, args ...any) {
+	w.NoError(w.api.Patch(w.ctx, w.owner(), w.mergePatch(fmt.Sprintf(format, args...))))
+}
+
+// label sets one of the owner's labels, or removes it.
+func (w *world) label(key, value string) {
+	if value == "" {
+		w.edit("metadata: {labels: {%s: null}}", key)
+	} else {
+		w.edit("metadata: {labels: {%s: %q}}", key, value)
+	}
+}
+
+func (w *world) suspend(on bool)          { w.edit("spec: {suspend: %t}", on) }
+func (w *world) conf(key, value string)   { w.edit("spec: {sparkConf: {%s: %q}}", key, value) }
+func (w *world) tolerate(settings string) { w.edit("spec: {applicationTolerations: {%s}}", settings) }
+
+// resize sets the number of executors or workers.
+func (w *world) resize(n int) {
+	if w.isApp() {
+		w.conf("spark.executor.instances", strconv.Itoa(n))
+	} else {
+		w.edit("spec: {clusterTolerations: {instanceConfig: {initWorkers: %[1]d, minWorkers: %[1]d, maxWorkers: %[1]d}}}", n)
+	}
+}
+
+// template sets the pod template of the driver or the master.
+func (w *world) template(text string) {
+	if w.isApp() {
+		w.edit("spec: {driverSpec: {podTemplateSpec: %s}}", text)
+	} else {
+		w.edit("spec: {masterSpec: {statefulSetSpec: {template: %s}}}", text)
+	}
+}
+
+// Kueue.
+
+func (w *world) workloadName() string {
+	if w.isApp() {
+		return "sparkapplication-" + name
+	}
+	return "sparkcluster-" + name
+}
+
+func (w *world) workload() *kueue.Workload {
+	if wl := (&kueue.Workload{}); w.exists(w.workloadName(), wl) {
+		return wl
+	}
+	return nil
+}
+
+func (w *world) editWorkload(format string, args ...any) {
+	w.NoError(w.api.Patch(w.ctx, w.workload(), w.mergePatch(fmt.Sprintf(format, args...))))
+}
+
+func (w *world) workloadStatus(change func(*kueue.Workload)) {
+	wl := w.workload()
+	w.NotNil(wl, "the Workload")
+	change(wl)
+	w.NoError(w.api.Status().Update(w.ctx, wl))
+}
+
+func (w *world) set(wl *kueue.Workload, condition string, holds bool, reason string) {
+	meta.SetStatusCondition(&wl.Status.Conditions, metav1.Condition{
+		Type: condition, Status: lifecycle.ConditionStatus(holds), Reason: reason, Message: "Kueue says " + reason, LastTransitionTime: metav1.NewTime(w.clock.Now()),
+	})
+}
+
+func has(wl *kueue.Workload, condition string) bool {
+	return wl != nil && meta.IsStatusConditionTrue(wl.Status.Conditions, condition)
+}
+
+func (w *world) condition(kind string) metav1.Condition {
+	condition := meta.FindStatusCondition(w.workload().Status.Conditions, kind)
+	w.NotNil(condition, kind)
+	return *condition
+}
+
+// reserve gives every pod set the flavors, for resources named in that order.
+func (w *world) reserve(wl *kueue.Workload, flavors ...string) {
+	wl.Status.Admission = &kueue.Admission{ClusterQueue: "shared"}
+	for _, set := range wl.Spec.PodSets {
+		assignment := kueue.PodSetAssignment{Name: set.Name, Count: &set.Count, Flavors: map[corev1.ResourceName]kueue.ResourceFlavorReference{}}
+		for i, flavor := range flavors {
+			assignment.Flavors[corev1.ResourceName(fmt.Sprint("resource-", i))] = kueue.ResourceFlavorReference(w.namespace + "-" + flavor)
+		}
+		wl.Status.Admission.PodSetAssignments = append(wl.Status.Admission.PodSetAssignments, assignment)
+	}
+	w.set(wl, kueue.WorkloadQuotaReserved, true, "QuotaReserved")
+	if has(wl, kueue.WorkloadEvicted) {
+		w.set(wl, kueue.WorkloadEvicted, false, "QuotaReserved")
+	}
+}
+
+func (w *world) admit(flavors ...string) {
+	w.workloadStatus(func(wl *kueue.Workload) {
+		w.reserve(wl, flavors...)
+		w.set(wl, kueue.WorkloadAdmitted, true, "Admitted")
+	})
+}
+
+func (w *world) evict(reason string) {
+	w.workloadStatus(func(wl *kueue.Workload) { w.set(wl, kueue.WorkloadEvicted, true, reason) })
+}
+
+func (w *world) flavor(name, spec string) {
+	flavor := &kueue.ResourceFlavor{ObjectMeta: metav1.ObjectMeta{Name: w.namespace + "-" + name}}
+	w.NoError(yaml.UnmarshalStrict([]byte(spec), &flavor.Spec))
+	w.create(flavor)
+}
+
+// The kubelets, the driver and the controllers.
+
+func (w *world) pods() []corev1.Pod {
+	var list corev1.PodList
+	w.NoError(w.api.List(w.ctx, &list, client.InNamespace(w.namespace)))
+	return list.Items
+}
+
+func (w *world) driver() *corev1.Pod {
+	pods := w.pods()
+	if i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[sparkv1.RoleLabel] == sparkv1.Driver }); i >= 0 {
+		return &pods[i]
+	}
+	return nil
+}
+
+// requested returns what the operator has asked for in a role, or nil.
+func (w *world) requested(role string) *corev1.PodTemplateSpec {
+	pod := &corev1.Pod{}
+	if set := (&appsv1.StatefulSet{}); !w.isApp() && w.exists(name+"-"+role, set) {
+		return &set.Spec.Template
+	} else if pod = w.driver(); pod == nil {
+		return nil
+	}
+	if role == sparkv1.Executor {
+		var configMap corev1.ConfigMap
+		if !w.exists(pod.Labels[sparkv1.AppIDLabel]+"-driver-podspec-conf-map", &configMap) {
+			return nil
+		}
+		pod = &corev1.Pod{}
+		w.NoError(json.Unmarshal([]byte(configMap.Data["podspec-configmap-key"]), pod))
+	}
+	return &corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}
+}
+
+func (w *world) started() bool { return w.requested(w.kind.Roles[0]) != nil }
+
+const slowToStop = "example.com/slow-to-stop"
+
+// addPod adds a ready pod of the owner, which lingers once deleted.
+func (w *world) addPod(podName, role string) *corev1.Pod {
+	pod := &corev1.Pod{ObjectMeta: w.meta(podName), Spec: corev1.PodSpec{Containers: []corev1.Container{{Name: "spark", Image: "spark"}}}}
+	pod.Labels, pod.Finalizers = map[string]string{w.kind.NameLabel: name, sparkv1.RoleLabel: role}, []string{slowToStop}
+	if driver := w.driver(); driver != nil {
+		pod.Labels[sparkv1.AppIDLabel] = driver.Labels[sparkv1.AppIDLabel]
+	}
+	w.create(pod)
+	w.makeReady(pod)
+	return pod
+}
+
+func (w *world) makeReady(pod *corev1.Pod) {
+	pod.Status.Phase, pod.Status.Conditions = corev1.PodRunning, []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	w.NoError(w.api.Status().Update(w.ctx, pod))
+}
+
+func (w *world) endDriver(phase corev1.PodPhase) {
+	pod := w.driver()
+	pod.Status.Phase, pod.Status.Conditions = phase, nil
+	w.NoError(w.api.Status().Update(w.ctx, pod))
+}
+
+func (w *world) remove(pod *corev1.Pod) {
+	w.NoError(client.IgnoreNotFound(w.api.Delete(w.ctx, pod)))
+	w.NoError(client.IgnoreNotFound(w.api.Patch(w.ctx, pod, w.mergePatch("metadata: {finalizers: null}"))))
+}
+
+// reap lets every pod go, and with them what a driver owned.
+func (w *world) reap() {
+	for _, pod := range w.pods() {
+		w.remove(&pod)
+	}
+	w.collectGarbage()
+}
+
+func (w *world) collectGarbage() {
+	pods := w.pods()
+	for _, list := range []client.ObjectList{&corev1.ConfigMapList{}, &corev1.ServiceList{}, &networkingv1.NetworkPolicyList{}} {
+		w.NoError(w.api.List(w.ctx, list, client.InNamespace(w.namespace)))
+		w.NoError(meta.EachListItem(list, func(item runtime.Object) error {
+			owner := metav1.GetControllerOf(item.(client.Object))
+			if owner == nil || slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.UID == owner.UID }) {
+				return nil
+			}
+			return w.api.Delete(w.ctx, item.(client.Object))
+		}))
+	}
+}
+
+// launch takes the owner as far as asking for its pods.
+func (w *world) launch() {
+	w.pass()
+	if !w.started() {
+		w.admit()
+		w.pass()
+	}
+	w.True(w.started(), "pods were requested")
+}
+
+// run takes the owner to RunningHealthy, with all its pods ready.
+func (w *world) run() {
+	w.launch()
+	if w.isApp() {
+		w.makeReady(w.driver())
+	} else {
+		w.addPod("master-0", sparkv1.Master)
+	}
+	w.addPod("second-0", w.kind.Roles[1])
+	w.addPod("second-1", w.kind.Roles[1])
+	w.settle()
+	w.inState(sparkv1.RunningHealthy)
+}
+
+// drain settles, lets the pods go, and settles again.
+func (w *world) drain() {
+	w.settle()
+	w.reap()
+	w.settle()
+}
+
+// loseStatus runs the pass that creates the pods, and fails its status write.
+func (w *world) loseStatus() {
+	w.faults[w.statusCall()] = answer(0)
+	w.pass()
+	clear(w.faults)
+	w.True(w.started())
+	w.False(w.status().Phase().Active())
+}
