@@ -49,7 +49,7 @@ generate: ## Regenerate the gRPC code and the CRDs.
 		$(call pinned,buf,buf) generate
 	$(call pinned,generators,controller-gen) crd:maxDescLen=0,generateEmbeddedObjectMeta=true,allowDangerousTypes=true \
 		paths=github.com/ray-project/kuberay/ray-operator/apis/ray/... output:crd:dir=deploy/crds
-	rm deploy/crds/ray.io_ray{jobs,services,cronjobs}.yaml # rayop does not run these kinds.
+	$(call pinned,generators,controller-gen) crd paths=./rayop/internal/cronapi output:crd:dir=deploy/crds # Replaces KubeRay's.
 	$(call pinned,generators,controller-gen) object crd paths=./nodelabeler/api/... paths=./sparkop/api/... output:crd:dir=deploy/crds
 
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.

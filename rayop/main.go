@@ -1,5 +1,5 @@
-// Command rayop runs Ray clusters on Kubernetes, and gives their workers the labels
-// of the Nodes that they land on.
+// Command rayop runs Ray clusters, jobs and services on Kubernetes, and gives their
+// workers the labels of the Nodes that they land on.
 package main
 
 import (
@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/cluster"
 	"github.com/nodewell-io/nodewell/rayop/internal/hooks"
+	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/preflight"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
@@ -23,6 +24,7 @@ import (
 type options struct {
 	operator operator.Options
 	cluster  cluster.Options
+	parents  parents
 	rules    validate.Rules
 }
 
@@ -34,6 +36,7 @@ func main() {
 	o.operator.AddWebhookFlags(flags)
 	o.operator.AddNamespacesFlag(flags)
 	o.cluster.AddFlags(flags)
+	o.parents.addFlags(flags)
 	o.rules.Allowed.AddFlag(flags)
 	cmd.AddCommand(preflight.Command())
 	daemon.Main(cmd)
@@ -43,7 +46,11 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	if err := rayv1.AddToScheme(scheme.Scheme); err != nil {
 		return err
 	}
-	op, err := operator.New(d, &o.operator, scheme.Scheme, cluster.CacheOptions())
+	caching := cluster.CacheOptions()
+	if err := o.parents.discover(ctx, d, &caching); err != nil {
+		return err
+	}
+	op, err := operator.New(d, &o.operator, scheme.Scheme, caching)
 	if err != nil {
 		return err
 	}
@@ -65,7 +72,14 @@ func (o *options) register(ctx context.Context, op *operator.Operator) error {
 	}
 	store := pods.NewStore()
 	controller := &cluster.Reconciler{Options: &o.cluster, Rules: &o.rules, Store: store, Resolver: resolver, Rivals: rivals}
-	if err := controller.Register(ctx, op); err != nil || op.Webhooks == nil {
+	if err := controller.Register(ctx, op); err != nil {
+		return err
+	}
+	kit := &parent.Kit{
+		Operator: op, Build: &o.cluster.Build, Rules: &o.rules, Rivals: rivals,
+		Pods: store, PodsSynced: controller.PodsSynced, Concurrency: o.cluster.Concurrency,
+	}
+	if err := o.parents.register(ctx, kit); err != nil || op.Webhooks == nil {
 		return err
 	}
 	return hooks.Hooks{Rules: &o.rules, Store: store, Resolver: resolver, Rivals: rivals}.Register(ctx, op)

@@ -19,13 +19,14 @@ webhooks:
     {{- include "nodewell.webhook" (merge (dict "path" "/mutate-ray-io-v1-raycluster" "failurePolicy" "Fail") $this) | nindent 4 }}
     sideEffects: None
     rules:
-      - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters], operations: [UPDATE]}
+      - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters, rayjobs, rayservices], operations: [UPDATE]}
     matchConditions:
       - name: flips-suspend
-        expression: object.?spec.?suspend.orValue(false) != oldObject.?spec.?suspend.orValue(false)
+        expression: >-
+          [oldObject, object].exists_one(o, o.?spec.?rayClusterConfig.or(o.?spec).?suspend.orValue(false))
       - name: drops-newer-fields
         expression: >-
-          [oldObject, object].map(c, c.?spec.?workerGroupSpecs.orValue([]).exists(g,
+          [oldObject, object].map(o, o.?spec.?rayClusterConfig.or(o.?spec.?rayClusterSpec).or(o.?spec).?workerGroupSpecs.orValue([]).exists(g,
           has(g.labelRefs) || g.?priority.orValue(0) != 0 || g.?scaleStrategy.?scaleGate.hasValue())) == [true, false]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -37,4 +38,9 @@ webhooks:
     sideEffects: None
     rules:
       - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayclusters], operations: [CREATE, UPDATE]}
+  - name: parents.rayop.nodewell.io
+    {{- include "nodewell.webhook" (merge (dict "path" "/validate-ray-io-v1-parents") $this) | nindent 4 }}
+    sideEffects: None
+    rules:
+      - {apiGroups: [ray.io], apiVersions: [v1], resources: [rayjobs, rayservices, raycronjobs], operations: [CREATE, UPDATE]}
 {{- end }}

@@ -14,7 +14,7 @@ import (
 
 const (
 	envAuthMode = "RAY_AUTH_MODE"
-	secretKey   = "auth_token"
+	secretKey   = ray.AuthSecretKey
 )
 
 // addAuth gives a container that talks to Ray its credentials.

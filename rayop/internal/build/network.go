@@ -13,13 +13,16 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-func (b Builder) dashboardPort() int32 {
+func (b Builder) dashboardPort() int32 { return b.servicePort(portDashboard) }
+
+// servicePort returns the head Service's port of that name, or else Ray's default.
+func (b Builder) servicePort(name string) int32 {
 	for _, port := range b.HeadService().Spec.Ports {
-		if port.Name == portDashboard {
+		if port.Name == name {
 			return port.Port
 		}
 	}
-	return defaultPorts[portDashboard]
+	return defaultPorts[name]
 }
 
 // ingress exposes the dashboard. It returns nil unless the spec asks for that.

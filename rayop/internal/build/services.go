@@ -111,10 +111,15 @@ func (b Builder) serveService() *corev1.Service {
 		ray.LabelCluster: name, ray.LabelOriginName: name, ray.LabelOriginKind: ray.KindService, ray.LabelServe: name + "-serve",
 	}
 	service.Spec.Selector = map[string]string{ray.LabelCluster: name}
+	service.Spec.Ports = b.servePorts()
+	return service
+}
+
+func (b Builder) servePorts() (ports []corev1.ServicePort) {
 	for _, port := range b.headPorts() {
 		if ray.IsServePort(port.Name) {
-			service.Spec.Ports = append(service.Spec.Ports, corev1.ServicePort{Name: port.Name, Port: port.Port})
+			ports = append(ports, corev1.ServicePort{Name: port.Name, Port: port.Port})
 		}
 	}
-	return service
+	return ports
 }

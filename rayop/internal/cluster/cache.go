@@ -67,7 +67,7 @@ func childMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
 	maps.DeleteFunc(m.Labels, func(key, _ string) bool {
 		return key != ray.LabelCluster && key != ray.LabelNodeType && key != ray.LabelGroup
 	})
-	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return key != annotationDigest })
+	maps.DeleteFunc(m.Annotations, func(key, _ string) bool { return key != ray.AnnotationDigest })
 	return metav1.ObjectMeta{
 		Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, DeletionTimestamp: m.DeletionTimestamp,
 		Labels: m.Labels, Annotations: m.Annotations, OwnerReferences: m.OwnerReferences,

@@ -15,14 +15,11 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/services/apierror"
 )
-
-// annotationDigest, on a child, digests what rayop last built for it. A child is
-// rewritten when that changes, and never for what others have done to it.
-const annotationDigest = "nodewell.io/digest"
 
 const (
 	kindService = "Service"
@@ -138,7 +135,7 @@ func (p *pass) childFailure(key childKey, exists bool, err error) error {
 
 func (p *pass) syncChild(ctx context.Context, key childKey, child, cached client.Object) error {
 	digest := ray.Digest(child)
-	if cached != nil && !ownedByOther(cached, p.RayCluster) && cached.GetAnnotations()[annotationDigest] == digest {
+	if cached != nil && !ownedByOther(cached, p.RayCluster) && cached.GetAnnotations()[ray.AnnotationDigest] == digest {
 		drop(&p.memory.sent, key)
 		return nil
 	}
@@ -146,7 +143,7 @@ func (p *pass) syncChild(ctx context.Context, key childKey, child, cached client
 		p.wakeAt(sent.until)
 		return nil
 	}
-	child.SetAnnotations(overlay(child.GetAnnotations(), map[string]string{annotationDigest: digest}))
+	child.SetAnnotations(overlay(child.GetAnnotations(), map[string]string{ray.AnnotationDigest: digest}))
 	if cached != nil && p.usesAsIs(key, cached) {
 		return nil
 	}
@@ -206,15 +203,15 @@ func (p *pass) readLive(ctx context.Context, like client.Object) (client.Object,
 
 // updateChild only stamps a child that KubeRay made, so that taking over changes nothing.
 func (p *pass) updateChild(ctx context.Context, key childKey, live, child client.Object) error {
-	stamp, digest := live.GetAnnotations()[annotationDigest], child.GetAnnotations()[annotationDigest]
+	stamp, digest := live.GetAnnotations()[ray.AnnotationDigest], child.GetAnnotations()[ray.AnnotationDigest]
 	if stamp == digest && live.GetLabels()[ray.LabelCluster] == p.Name {
 		return nil
 	}
 	if stamp == "" || key.kind == kindAccount {
-		return p.client.Patch(ctx, live, metadataPatch(map[string]any{
+		return p.client.Patch(ctx, live, patch.Metadata(map[string]any{
 			"uid":         live.GetUID(),
 			"labels":      map[string]string{ray.LabelCluster: p.Name},
-			"annotations": map[string]string{annotationDigest: digest},
+			"annotations": map[string]string{ray.AnnotationDigest: digest},
 		}))
 	}
 	child.SetResourceVersion(live.GetResourceVersion())
@@ -250,7 +247,7 @@ func (p *pass) prune(ctx context.Context, unwanted children) error {
 	var errs []error
 	for key, child := range unwanted {
 		prunable := key.kind == kindService || key.kind == kindIngress || key.kind == kindPolicy
-		if !prunable || !metav1.IsControlledBy(child, p.RayCluster) || child.GetAnnotations()[annotationDigest] == "" || child.GetDeletionTimestamp() != nil {
+		if !prunable || !metav1.IsControlledBy(child, p.RayCluster) || child.GetAnnotations()[ray.AnnotationDigest] == "" || child.GetDeletionTimestamp() != nil {
 			continue
 		}
 		if group := child.GetLabels()[ray.LabelGroup]; p.Spec.NetworkPolicy != nil && len(p.Groups[group]) > 0 {

@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/apierror"
@@ -38,7 +39,7 @@ func (p *pass) guardRedis(ctx context.Context) (bool, error) {
 // unlocked patch could erase one that someone has just added.
 func (p *pass) setFinalizers(ctx context.Context, finalizers []string) (bool, error) {
 	target := p.target()
-	err := p.client.Patch(ctx, target, metadataPatch(map[string]any{"resourceVersion": p.ResourceVersion, "finalizers": finalizers}))
+	err := p.client.Patch(ctx, target, patch.Metadata(map[string]any{"resourceVersion": p.ResourceVersion, "finalizers": finalizers}))
 	if apierror.Superseded(err) {
 		return false, nil
 	}

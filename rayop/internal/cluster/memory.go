@@ -5,9 +5,9 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 )
 
@@ -81,7 +81,7 @@ func (m *memory) awaits(c *rayv1.RayCluster) bool {
 	if m.written == "" {
 		return false
 	}
-	if order, err := resourceversion.CompareResourceVersion(c.ResourceVersion, m.written); err == nil && order < 0 {
+	if patch.Older(c.ResourceVersion, m.written) {
 		return true
 	}
 	m.written = ""

@@ -59,6 +59,7 @@ type Reconciler struct {
 	api    client.Reader
 	events record.EventRecorder
 	queue  atomic.Pointer[queue]
+	filled func() bool
 	// memories holds a *memory by cluster.
 	memories sync.Map
 	verdicts verdictIndex

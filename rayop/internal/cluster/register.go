@@ -96,14 +96,17 @@ func (r *Reconciler) watchPods(ctx context.Context, op *operator.Operator) (*gat
 	if err != nil {
 		return nil, err
 	}
-	return &gate{Reconciler: r, filled: registration.HasSynced, namespaces: op.Namespaces}, nil
+	r.filled = registration.HasSynced
+	return &gate{Reconciler: r, namespaces: op.Namespaces}, nil
 }
+
+// PodsSynced reports whether the store has been filled.
+func (r *Reconciler) PodsSynced() bool { return r.filled() }
 
 // gate is the source of the events that do not come from the manager's cache. As a
 // syncing source it also holds back the first pass until it is safe to write.
 type gate struct {
 	*Reconciler
-	filled     toolscache.InformerSynced
 	namespaces []string
 }
 

@@ -3,20 +3,16 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/services/apierror"
@@ -78,14 +74,16 @@ func (p *pass) storeStatus(ctx context.Context, stored *rayv1.RayClusterStatus) 
 		return nil
 	}
 	p.Status.LastUpdateTime = new(metav1.NewTime(p.Now))
-	diff, err := statusDiff(stored, &p.Status)
-	if err != nil {
-		return fmt.Errorf("encoding the status: %w", err)
+	var before any
+	if stored.LastUpdateTime != nil || len(stored.Conditions) > 0 {
+		before = stored
 	}
-	// The lock keeps a status computed from an old spec off a new one.
-	patch := fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":%s}`, p.ResourceVersion, diff)
+	diff, err := patch.Status(p.ResourceVersion, before, &p.Status)
+	if diff == nil {
+		return err
+	}
 	target := p.target()
-	err = p.client.Status().Patch(ctx, target, client.RawPatch(types.MergePatchType, patch))
+	err = p.client.Status().Patch(ctx, target, diff)
 	if apierror.Superseded(err) {
 		return nil
 	}
@@ -108,28 +106,5 @@ func (p *pass) mayShowProgress() bool {
 	return true
 }
 
-// statusDiff returns a merge patch, which leaves alone the fields that rayop does not know.
-func statusDiff(before, after *rayv1.RayClusterStatus) ([]byte, error) {
-	to, err := json.Marshal(after)
-	if before.LastUpdateTime == nil && len(before.Conditions) == 0 {
-		return to, err
-	}
-	from, errFrom := json.Marshal(before)
-	if err := errors.Join(err, errFrom); err != nil {
-		return nil, err
-	}
-	return jsonpatch.CreateMergePatch(from, to)
-}
-
-// target stands for the cluster in a write, whose answer then has only metadata to decode.
-func (p *pass) target() *metav1.PartialObjectMetadata {
-	target := &metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{Namespace: p.Namespace, Name: p.Name}}
-	target.SetGroupVersionKind(rayv1.GroupVersion.WithKind(ray.KindCluster))
-	return target
-}
-
-// metadataPatch is a merge patch of an object's metadata.
-func metadataPatch(fields map[string]any) client.Patch {
-	patch, _ := json.Marshal(map[string]any{"metadata": fields}) // Callers pass strings and API types, which always encode.
-	return client.RawPatch(types.MergePatchType, patch)
-}
+// target stands for the cluster in a write.
+func (p *pass) target() *metav1.PartialObjectMetadata { return patch.Target(ray.KindCluster, p.key) }

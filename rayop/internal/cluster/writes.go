@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
@@ -87,7 +88,7 @@ func (r *Reconciler) deletePod(ctx context.Context, pod *pods.Pod) error {
 // annotate merges annotations into a pod's; nil removes one.
 func (r *Reconciler) annotate(ctx context.Context, pod *pods.Pod, annotations map[string]any) error {
 	patched := pod.Reference()
-	err := r.client.Patch(ctx, patched, metadataPatch(map[string]any{"uid": pod.UID, "annotations": annotations}))
+	err := r.client.Patch(ctx, patched, patch.Metadata(map[string]any{"uid": pod.UID, "annotations": annotations}))
 	if err == nil {
 		r.Store.Patched(pods.Summarize(patched))
 	} else if !apierror.Superseded(err) {

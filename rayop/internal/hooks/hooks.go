@@ -42,5 +42,6 @@ func (h Hooks) Register(ctx context.Context, op *operator.Operator) error {
 	op.Webhooks.Register("/mutate-v1-pod-binding", &admission.Webhook{Handler: bindings})
 	op.Webhooks.Register("/mutate-ray-io-v1-raycluster", &admission.Webhook{Handler: admission.HandlerFunc(restoreDropped)})
 	op.Webhooks.Register("/validate-ray-io-v1-raycluster", admission.WithValidator[*rayv1.RayCluster](mgr.GetScheme(), validator{ours, h.Rules}))
+	op.Webhooks.Register("/validate-ray-io-v1-parents", &admission.Webhook{Handler: admission.HandlerFunc(validator{ours, h.Rules}.parents)})
 	return nil
 }

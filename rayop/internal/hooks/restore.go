@@ -30,11 +30,35 @@ func restoreDropped(_ context.Context, req admission.Request) admission.Response
 	if req.Operation != admissionv1.Update || deliberate(req.Options.Raw) {
 		return admission.Allowed("")
 	}
-	var old, c rayv1.RayCluster
-	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &old), json.Unmarshal(req.Object.Raw, &c)); err != nil {
+	var old, now suspendable
+	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &old), json.Unmarshal(req.Object.Raw, &now)); err != nil {
 		return admission.Errored(http.StatusBadRequest, err)
 	}
-	return admission.Patched("", dropped(&old, &c)...)
+	before, _ := old.cluster()
+	after, path := now.cluster()
+	return admission.Patched("", dropped(before, after, path)...)
+}
+
+// suspendable reads a RayCluster, a RayJob or a RayService.
+type suspendable struct {
+	Spec struct {
+		rayv1.RayClusterSpec `json:",inline"`
+		OfJob                *rayv1.RayClusterSpec `json:"rayClusterSpec"`
+		OfService            *rayv1.RayClusterSpec `json:"rayClusterConfig"`
+	} `json:"spec"`
+}
+
+// cluster returns the groups and the suspend field that Kueue writes, and the groups' place.
+func (s *suspendable) cluster() (*rayv1.RayCluster, string) {
+	switch spec := &s.Spec; {
+	case spec.OfService != nil:
+		return &rayv1.RayCluster{Spec: *spec.OfService}, "/spec/rayClusterConfig"
+	case spec.OfJob != nil:
+		spec.OfJob.Suspend = spec.Suspend
+		return &rayv1.RayCluster{Spec: *spec.OfJob}, "/spec/rayClusterSpec"
+	default:
+		return &rayv1.RayCluster{Spec: spec.RayClusterSpec}, "/spec"
+	}
 }
 
 func deliberate(rawOptions []byte) bool {
@@ -43,7 +67,7 @@ func deliberate(rawOptions []byte) bool {
 	return options.FieldManager != "" && !strings.HasPrefix(options.FieldManager, "kueue")
 }
 
-func dropped(old, c *rayv1.RayCluster) (patch []jsonpatch.Operation) {
+func dropped(old, c *rayv1.RayCluster, path string) (patch []jsonpatch.Operation) {
 	flips := ptr.Deref(old.Spec.Suspend, false) != ptr.Deref(c.Spec.Suspend, false)
 	if !flips || slices.ContainsFunc(c.Spec.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return len(newerFields(&g)) > 0 }) {
 		return nil
@@ -57,7 +81,7 @@ func dropped(old, c *rayv1.RayCluster) (patch []jsonpatch.Operation) {
 		restored := *before
 		restored.ScaleStrategy.WorkersToDelete = g.ScaleStrategy.WorkersToDelete
 		for _, f := range newerFields(&restored) {
-			patch = append(patch, jsonpatch.NewOperation("add", fmt.Sprintf("/spec/workerGroupSpecs/%d/%s", i, f.name), f.value))
+			patch = append(patch, jsonpatch.NewOperation("add", fmt.Sprintf("%s/workerGroupSpecs/%d/%s", path, i, f.name), f.value))
 		}
 	}
 	return patch

@@ -46,6 +46,8 @@ type Pod struct {
 	Exited bool
 	// LacksLabels says that the pod expects its Node's labels and has none.
 	LacksLabels bool
+	// Serves says that a RayService sends the pod requests while it is ready.
+	Serves bool
 	// ahead marks a summary made from the answer to a write.
 	ahead bool
 }
@@ -57,6 +59,14 @@ type Head struct {
 	Reason, Message string
 	// Fingerprint, OperatorVersion and Orphans are its annotations.
 	Fingerprint, OperatorVersion, Orphans string
+	// Submitter is set once a RayJob's sidecar has ended.
+	Submitter *Exit
+}
+
+// Exit is the end of a container.
+type Exit struct {
+	Code int32
+	At   time.Time
 }
 
 // Summarize keeps nothing of pod but strings.
@@ -72,6 +82,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 		Node:            pod.Spec.NodeName,
 		Running:         pod.Status.Phase == corev1.PodRunning,
 		Terminating:     pod.DeletionTimestamp != nil,
+		Serves:          pod.Labels[ray.LabelServe] == "true",
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		p.Owner = owner.UID
@@ -154,6 +165,11 @@ func summarizeHead(pod *corev1.Pod) *Head {
 		Orphans:         pod.Annotations[ray.AnnotationOrphans],
 	}
 	head.Reason, head.Message = whyUnready(pod)
+	for i := range pod.Status.ContainerStatuses {
+		if status := &pod.Status.ContainerStatuses[i]; status.Name == ray.SubmitterContainer && status.State.Terminated != nil {
+			head.Submitter = &Exit{Code: status.State.Terminated.ExitCode, At: status.State.Terminated.FinishedAt.Time}
+		}
+	}
 	return head
 }
 

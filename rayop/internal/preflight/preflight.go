@@ -13,7 +13,11 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -100,31 +104,48 @@ func (c *checker) clusters(ctx context.Context, namespace string) error {
 
 func (c *checker) cluster(cluster *rayv1.RayCluster) {
 	c.Checked++
-	if ray.ManagedElsewhere(cluster) {
-		return
-	}
-	var reasons []string
-	for _, err := range c.rules.Cluster(cluster, nil) {
-		reasons = append(reasons, err.Error())
-	}
-	if len(reasons) > 0 {
-		c.Refused = append(c.Refused, Refusal{ray.KindCluster, client.ObjectKeyFromObject(cluster), reasons})
+	if !ray.ManagedElsewhere(cluster) {
+		c.refuse(ray.KindCluster, cluster, c.rules.Cluster(cluster, nil))
 	}
 }
 
 func (c *checker) otherKinds(ctx context.Context, namespace string) error {
-	for _, kind := range []string{ray.KindJob, ray.KindService, "RayCronJob"} {
-		list := &metav1.PartialObjectMetadataList{}
-		list.SetGroupVersionKind(rayv1.GroupVersion.WithKind(kind + "List"))
-		if err := c.api.List(ctx, list, client.InNamespace(namespace)); err != nil && !meta.IsNoMatchError(err) {
+	for _, kind := range []string{ray.KindJob, ray.KindService, ray.KindCronJob} {
+		list := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+			page := &unstructured.UnstructuredList{}
+			page.SetGroupVersionKind(rayv1.GroupVersion.WithKind(kind + "List"))
+			return page, c.api.List(ctx, page, client.InNamespace(namespace), client.Limit(options.Limit), client.Continue(options.Continue))
+		})
+		err := list.EachListItem(ctx, metav1.ListOptions{Limit: 250}, func(o runtime.Object) error { return c.parent(kind, o.(*unstructured.Unstructured)) })
+		if err != nil && !meta.IsNoMatchError(err) {
 			return fmt.Errorf("listing %ss: %w", kind, err)
-		}
-		for i := range list.Items {
-			c.Checked++
-			c.Refused = append(c.Refused, Refusal{kind, client.ObjectKeyFromObject(&list.Items[i]), []string{"rayop does not run this kind"}})
 		}
 	}
 	return nil
+}
+
+func (c *checker) parent(kind string, object *unstructured.Unstructured) error {
+	c.Checked++
+	if state, _, _ := unstructured.NestedString(object.Object, "status", "jobDeploymentStatus"); rayv1.IsJobDeploymentTerminal(rayv1.JobDeploymentStatus(state)) {
+		return nil
+	}
+	encoded, err := object.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	errs, err := c.rules.Parent(kind, encoded, nil)
+	c.refuse(kind, object, errs)
+	return err
+}
+
+func (c *checker) refuse(kind string, object client.Object, errs field.ErrorList) {
+	var reasons []string
+	for _, err := range errs {
+		reasons = append(reasons, err.Error())
+	}
+	if len(reasons) > 0 {
+		c.Refused = append(c.Refused, Refusal{kind, client.ObjectKeyFromObject(object), reasons})
+	}
 }
 
 // webhooks finds KubeRay's, which would refuse writes once nothing answers them.

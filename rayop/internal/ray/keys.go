@@ -44,6 +44,9 @@ const (
 	// AnnotationOrphans, on a head that rayop took over, lists the groups that
 	// had pods but were no longer in the spec.
 	AnnotationOrphans = "nodewell.io/orphaned-groups"
+	// AnnotationDigest, on a child, digests what rayop last built for it. A child is
+	// rewritten when that changes, and never for what others have done to it.
+	AnnotationDigest = "nodewell.io/digest"
 )
 
 // Finalizers of a RayCluster.

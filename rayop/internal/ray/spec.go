@@ -13,8 +13,11 @@ import (
 )
 
 // ManagedElsewhere reports whether spec.managedBy names another controller.
-func ManagedElsewhere(c *rayv1.RayCluster) bool {
-	return c.Spec.ManagedBy != nil && *c.Spec.ManagedBy != "ray.io/kuberay-operator"
+func ManagedElsewhere(c *rayv1.RayCluster) bool { return NamesAnother(c.Spec.ManagedBy) }
+
+// NamesAnother is [ManagedElsewhere] for the field of any kind.
+func NamesAnother(managedBy *string) bool {
+	return managedBy != nil && *managedBy != "ray.io/kuberay-operator"
 }
 
 // Origin is the kind of object for which the cluster was made.

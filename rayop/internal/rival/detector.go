@@ -29,6 +29,7 @@ type Detector struct {
 	poke    chan struct{}
 	changed chan struct{}
 	found   atomic.Pointer[[]Operator]
+	others  []func(context.Context)
 }
 
 // Register runs a Detector on every replica, which is not ready until it has synced.
@@ -81,6 +82,9 @@ func (d *Detector) Synced() bool { return d.found.Load() != nil }
 
 // Changed signals its one reader when Manager's answers may have changed.
 func (d *Detector) Changed() <-chan struct{} { return d.changed }
+
+// OnChange adds a listener beside that reader. Call it before the operator runs.
+func (d *Detector) OnChange(listener func(context.Context)) { d.others = append(d.others, listener) }
 
 func (d *Detector) run(ctx context.Context) error {
 	poke := func(any) { signal(d.poke) }
@@ -143,6 +147,9 @@ func (d *Detector) publish(ctx context.Context, found []Operator) {
 		return
 	}
 	signal(d.changed)
+	for _, listener := range d.others {
+		listener(ctx)
+	}
 	if len(found) == 0 {
 		d.log.InfoContext(ctx, "KubeRay has stopped")
 	}

@@ -1,5 +1,5 @@
-// Package validate says what is wrong with a RayCluster. The webhook, the
-// controller and the preflight command share its rules.
+// Package validate says what is wrong with a Ray object. The webhooks, the
+// controllers and the preflight command share its rules.
 package validate
 
 import (
@@ -47,7 +47,7 @@ type Rules struct {
 // scaling.
 func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 	v := &checker{Rules: r, c: c, accepted: accepted}
-	v.name()
+	v.name(c.Name, maxName)
 	v.unsupported()
 	if v.containers(); v.incomplete {
 		return v.errs
@@ -65,11 +65,15 @@ func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 // Update returns what is wrong with c but was not with old, so that an invalid
 // cluster can still be suspended, mended step by step and deleted.
 func (r *Rules) Update(c, old *rayv1.RayCluster) field.ErrorList {
+	return without(r.Cluster(c, old), r.Cluster(old, old))
+}
+
+func without(errs, old field.ErrorList) field.ErrorList {
 	known := sets.New[string]()
-	for _, err := range r.Cluster(old, old) {
+	for _, err := range old {
 		known.Insert(err.Error())
 	}
-	return slices.DeleteFunc(r.Cluster(c, old), func(err *field.Error) bool { return known.Has(err.Error()) })
+	return slices.DeleteFunc(errs, func(err *field.Error) bool { return known.Has(err.Error()) })
 }
 
 // Reason is the reason of the event and the condition that report errs.
@@ -108,13 +112,13 @@ func (v *checker) needsRay(floor string, path *field.Path) {
 	v.forbidIf(!ray.VersionAtLeast(v.c, version.MustParseGeneric(floor)), path, "needs spec.rayVersion "+floor+" or later")
 }
 
-func (v *checker) name() {
+func (v *checker) name(name string, limit int) {
 	path := metadataPath.Child("name")
-	if len(v.c.Name) > maxName {
-		v.add(field.TooLong(path, v.c.Name, maxName))
+	if len(name) > limit {
+		v.add(field.TooLong(path, name, limit))
 		return
 	}
-	v.invalid(path, v.c.Name, validation.IsDNS1035Label(v.c.Name)...)
+	v.invalid(path, name, validation.IsDNS1035Label(name)...)
 }
 
 func containersPath(group *field.Path) *field.Path {

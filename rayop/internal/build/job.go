@@ -1,0 +1,105 @@
+package build
+
+import (
+	"cmp"
+	_ "embed"
+	"strconv"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// submitterScript is the same for every job, which reaches it as JSON in a variable.
+// It uses Ray's Python client because `ray job submit` quotes an entrypoint anew.
+//
+//go:embed submitter.py
+var submitterScript string
+
+// JobCluster returns the cluster of a job's current attempt.
+func (o *Options) JobCluster(j *rayv1.RayJob) (*rayv1.RayCluster, error) {
+	mode := ray.SubmissionMode(&j.Spec)
+	c := ray.ClusterFor(j, ray.KindJob, j.Status.RayClusterName, j.Spec.RayClusterSpec.DeepCopy())
+	c.Labels[ray.LabelSubmissionMode] = string(mode)
+	if mode != rayv1.SidecarMode {
+		return c, nil
+	}
+	b, head := o.For(c, ""), &c.Spec.HeadGroupSpec
+	pod, sidecar := &head.Template.Spec, b.defaultSubmitter()
+	port := cmp.Or(namedPort(&pod.Containers[0], portDashboard), defaultPorts[portDashboard])
+	err := b.makeSubmitter(pod, &sidecar, j, "127.0.0.1:"+cmp.Or(head.RayStartParams["dashboard-port"], strconv.Itoa(int(port))))
+	pod.Containers, pod.RestartPolicy = append(pod.Containers, sidecar), corev1.RestartPolicyNever
+	c.Annotations[ray.AnnotationNoHeadRestart] = "true" // Another head would run the job again.
+	if !b.HeadService().Spec.PublishNotReadyAddresses {
+		// The head is unready once the sidecar has ended, and Ray must still be asked how.
+		head.HeadService = cmp.Or(head.HeadService, &corev1.Service{})
+		head.HeadService.Spec.PublishNotReadyAddresses = true
+	}
+	return c, err
+}
+
+// SubmitterJob returns the Job that submits j to the cluster.
+func (b Builder) SubmitterJob(j *rayv1.RayJob) (*batchv1.Job, error) {
+	template := j.Spec.SubmitterPodTemplate.DeepCopy()
+	if template == nil {
+		template = &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
+			Containers:       []corev1.Container{b.defaultSubmitter()},
+			ImagePullSecrets: b.cluster.Spec.HeadGroupSpec.Template.Spec.DeepCopy().ImagePullSecrets,
+		}}
+	}
+	pod := &template.Spec
+	pod.RestartPolicy = cmp.Or(pod.RestartPolicy, corev1.RestartPolicyNever)
+	err := b.makeSubmitter(pod, &pod.Containers[0], j, b.Head().Address())
+
+	labels := map[string]string{ray.LabelOriginKind: ray.KindJob, ray.LabelOriginName: j.Name, ray.LabelCreatedBy: ray.CreatedBy}
+	template.Labels = merged(template.Labels, labels)
+	retries := ptr.Deref(ptr.Deref(j.Spec.SubmitterConfig, rayv1.SubmitterConfig{}).BackoffLimit, 2)
+	return &batchv1.Job{
+		ObjectMeta: b.parentsChild(j, ray.KindJob, j.Name, labels),
+		Spec:       batchv1.JobSpec{Template: *template, BackoffLimit: &retries},
+	}, err
+}
+
+// defaultSubmitter has the resources for which Kueue charges.
+func (b Builder) defaultSubmitter() corev1.Container {
+	head := &b.cluster.Spec.HeadGroupSpec.Template.Spec.Containers[0]
+	size := func(cpu, memory string) corev1.ResourceList {
+		return corev1.ResourceList{corev1.ResourceCPU: resource.MustParse(cpu), corev1.ResourceMemory: resource.MustParse(memory)}
+	}
+	return corev1.Container{
+		Name: ray.SubmitterContainer, Image: head.Image, ImagePullPolicy: head.ImagePullPolicy,
+		Resources: corev1.ResourceRequirements{Requests: size("500m", "200Mi"), Limits: size("1", "1Gi")},
+	}
+}
+
+func (b Builder) makeSubmitter(pod *corev1.PodSpec, container *corev1.Container, j *rayv1.RayJob, dashboard string) error {
+	b.addAuth(pod, container)
+	setEnv(container, value("PYTHONUNBUFFERED", "1"), value("RAY_DASHBOARD_ADDRESS", dashboard), literal("RAY_JOB_SUBMISSION_ID", j.Status.JobId))
+	if len(container.Command) > 0 {
+		return nil
+	}
+	request, err := ray.EncodeSubmission(&j.Spec, j.Status.JobId)
+	setEnv(container, literal("RAY_JOB_REQUEST", string(request)))
+	container.Command, container.Args = b.options.shell(), []string{`exec python3 -c "$0"`, submitterScript}
+	return err
+}
+
+// literal keeps the kubelet from expanding $(NAME) in a variable.
+func literal(name, text string) corev1.EnvVar {
+	return value(name, strings.ReplaceAll(text, "$", "$$"))
+}
+
+// parentsChild is the metadata of an object that belongs to a RayJob or RayService.
+// The cluster's label is what brings it into rayop's caches.
+func (b Builder) parentsChild(parent metav1.Object, kind, name string, labels map[string]string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Namespace: parent.GetNamespace(), Name: name, OwnerReferences: ray.ControllerRef(parent, kind),
+		Labels: merged(labels, map[string]string{ray.LabelCluster: b.cluster.Name, ray.LabelOriginKind: kind, ray.LabelOriginName: parent.GetName()}),
+	}
+}

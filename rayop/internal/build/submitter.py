@@ -1,0 +1,71 @@
+"""Submits a RayJob unless Ray has it already, and prints its logs until it ends.
+
+Once Ray has the job this exits with 0 whatever becomes of it. Kubernetes would
+answer a failure with another submitter, which could run a lost job a second time.
+"""
+import asyncio, json, os, signal, sys, threading, time
+
+address = "http://" + os.environ["RAY_DASHBOARD_ADDRESS"]
+os.environ["RAY_ADDRESS"] = os.environ["RAY_API_SERVER_ADDRESS"] = address
+request = json.loads(os.environ["RAY_JOB_REQUEST"])
+job, submitted = request["submission_id"], False
+
+
+def give_up(*_):
+    print("Ray has not answered for five minutes.")
+    sys.exit(0 if submitted else 1)
+
+
+signal.signal(signal.SIGALRM, give_up)
+signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+
+from ray.job_submission import JobSubmissionClient
+
+
+def patiently(call):
+    signal.alarm(300)
+    while True:
+        try:
+            return call()
+        except (OSError, RuntimeError) as error:
+            if "status code 400" in str(error):
+                raise
+            print("Waiting for Ray:", error)
+            time.sleep(2)
+
+
+def info():
+    try:
+        return client.get_job_info(job)
+    except RuntimeError as error:
+        if "status code 404" not in str(error):
+            raise
+
+
+async def print_logs():
+    async for lines in client.tail_job_logs(job):
+        print(lines, end="")
+
+
+def follow_logs():
+    thread = threading.Thread(target=lambda: asyncio.run(print_logs()), daemon=True)
+    thread.start()
+    return thread
+
+
+client = patiently(lambda: JobSubmissionClient(address))
+patiently(lambda: info() or client.submit_job(**request))
+submitted, logs = True, follow_logs()
+while True:
+    logs.join(10)
+    found = patiently(info)
+    if found is None:
+        print(f"Ray has lost the job {job}.")
+        break
+    if found.status.is_terminal():
+        logs.join(10)
+        print(f"The job {job} has ended: {found.status}")
+        break
+    if not logs.is_alive():
+        time.sleep(2)
+        logs = follow_logs()

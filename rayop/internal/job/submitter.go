@@ -1,0 +1,96 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/build"
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+const nounSubmitter = "RayJobSubmitter"
+
+// observeSubmitter fills in the facts about the submitter, in the modes that have one.
+func (p *pass) observeSubmitter(ctx context.Context) error {
+	switch mode := ray.SubmissionMode(&p.Spec); {
+	case mode == rayv1.SidecarMode && p.cluster != nil:
+		p.observeSidecar()
+	case mode == rayv1.K8sJobMode:
+		job, err := p.findSubmitter(ctx)
+		p.submitter = jobState(job)
+		return err
+	}
+	return nil
+}
+
+func (p *pass) observeSidecar() {
+	c := p.WithPods(p.cluster)
+	p.submitter, p.headLost = submitter{state: submitterActive}, c.Abandoned()
+	head := c.Head()
+	if head == nil || head.Head.Submitter == nil {
+		return
+	}
+	exit := head.Head.Submitter
+	p.submitter = submitter{state: submitterSucceeded, endedAt: exit.At}
+	if exit.Code != 0 {
+		p.submitter.state, p.submitter.why = submitterFailed, fmt.Sprintf("its container exited with code %d", exit.Code)
+	}
+}
+
+// findSubmitter returns nil unless the job owns a Job of its name.
+func (p *pass) findSubmitter(ctx context.Context) (*batchv1.Job, error) {
+	job := &batchv1.Job{}
+	if found, err := p.Find(ctx, p.Name, job); !found || !p.Owns(job) {
+		return nil, err
+	}
+	if job.Labels[ray.LabelCluster] != "" {
+		return job, nil
+	}
+	// KubeRay's Jobs lack the label that brings them into the watch.
+	label := patch.Metadata(map[string]any{"uid": job.UID, "labels": map[string]string{ray.LabelCluster: p.Status.RayClusterName}})
+	if err := p.Client.Patch(ctx, job, label); err != nil {
+		return nil, fmt.Errorf("labelling the submitter: %w", err)
+	}
+	return job, nil
+}
+
+func jobState(job *batchv1.Job) submitter {
+	if job == nil {
+		return submitter{state: submitterDeleted}
+	}
+	for _, c := range job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobComplete:
+			return submitter{state: submitterSucceeded, endedAt: c.LastTransitionTime.Time}
+		case c.Type == batchv1.JobFailed:
+			return submitter{state: submitterFailed, endedAt: c.LastTransitionTime.Time, why: c.Message}
+		}
+	}
+	return submitter{state: submitterActive}
+}
+
+func (p *pass) createSubmitter(ctx context.Context, builder build.Builder) error {
+	job, err := builder.SubmitterJob(p.RayJob)
+	if err != nil {
+		return err
+	}
+	if err = p.Create(ctx, nounSubmitter, job); err == nil || client.IgnoreAlreadyExists(err) != nil {
+		return err
+	}
+	existing, errFind := p.findSubmitter(ctx)
+	if errFind != nil || existing != nil && existing.Labels[ray.LabelCluster] == p.Status.RayClusterName {
+		return errFind
+	}
+	if existing != nil { // An earlier attempt's.
+		errFind = p.Delete(ctx, nounSubmitter, existing)
+	}
+	return cmp.Or(errFind, err)
+}

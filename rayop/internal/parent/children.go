@@ -1,0 +1,111 @@
+package parent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/build"
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
+	"github.com/nodewell-io/nodewell/rayop/internal/plan"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/apierror"
+)
+
+// ListOwned lists the cached RayClusters or Services that the pass's object controls.
+func (p *Pass) ListOwned(ctx context.Context, list client.ObjectList) error {
+	return p.Client.List(ctx, list, client.InNamespace(p.object.GetNamespace()), client.MatchingFields{indexParent: string(p.object.GetUID())})
+}
+
+// FindCluster is [Pass.Find] for a cluster, and returns nil if there is none.
+func (p *Pass) FindCluster(ctx context.Context, name string) (*rayv1.RayCluster, error) {
+	c := &rayv1.RayCluster{}
+	if found, err := p.Find(ctx, name, c); !found {
+		return nil, err
+	}
+	return c, nil
+}
+
+// EditCluster stores what edit does to a copy of a cluster, and returns that. After
+// a conflict it returns nil, and another pass is coming.
+func (p *Pass) EditCluster(ctx context.Context, c *rayv1.RayCluster, edit func(*rayv1.RayCluster)) (*rayv1.RayCluster, error) {
+	edited := c.DeepCopy()
+	edit(edited)
+	// The list of groups is replaced whole, so an unlocked patch could undo the autoscaler's.
+	err := p.Client.Patch(ctx, edited, client.MergeFromWithOptions(c, client.MergeFromWithOptimisticLock{}), client.FieldOwner(p.Operator.Name))
+	if apierror.Superseded(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, p.failed("FailedToUpdateRayCluster", fmt.Errorf("updating RayCluster %s: %w", c.Name, err))
+	}
+	return edited, nil
+}
+
+// WithPods returns a cluster together with its pods.
+func (p *Pass) WithPods(c *rayv1.RayCluster) plan.Cluster {
+	return plan.NewCluster(c, p.Pods.List(client.ObjectKeyFromObject(c)))
+}
+
+// Builder fails unless the cluster has a head Service that is safe to dial.
+func (p *Pass) Builder(ctx context.Context, c *rayv1.RayCluster) (build.Builder, error) {
+	var service corev1.Service
+	err := p.Client.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: c.Status.Head.ServiceName}, &service)
+	if err != nil || service.Spec.Type == corev1.ServiceTypeExternalName || len(c.Spec.HeadGroupSpec.Template.Spec.Containers) == 0 {
+		return build.Builder{}, fmt.Errorf("RayCluster %s has no head Service", c.Name)
+	}
+	return p.Build.For(c, service.Name), nil
+}
+
+// SyncService creates or updates a Service of the pass's object. As with a cluster's
+// children, it is rewritten when what rayop builds for it changes, and only then.
+func (p *Pass) SyncService(ctx context.Context, wanted *corev1.Service) error {
+	digest, key, live := ray.Digest(wanted), client.ObjectKeyFromObject(wanted), &corev1.Service{}
+	cached := p.Client.Get(ctx, key, live) == nil
+	if cached && p.Owns(live) && live.Annotations[ray.AnnotationDigest] == digest {
+		return nil
+	}
+	wanted.Annotations = labels.Merge(wanted.Annotations, labels.Set{ray.AnnotationDigest: digest})
+	if !cached {
+		// A fixed address that is taken, by this very Service, is Invalid.
+		err := p.Client.Create(ctx, wanted.DeepCopy())
+		if err == nil {
+			return nil
+		}
+		if !apierrors.IsAlreadyExists(err) && (!apierrors.IsInvalid(err) || p.API.Get(ctx, key, &corev1.Service{}) != nil) {
+			return p.failed("FailedToCreateService", fmt.Errorf("creating Service %s: %w", key.Name, err))
+		}
+	}
+	if err := p.updateService(ctx, wanted); err != nil {
+		return p.failed("FailedToUpdateService", fmt.Errorf("updating Service %s: %w", key.Name, err))
+	}
+	return nil
+}
+
+func (p *Pass) updateService(ctx context.Context, wanted *corev1.Service) error {
+	live := &corev1.Service{}
+	if err := p.API.Get(ctx, client.ObjectKeyFromObject(wanted), live); err != nil {
+		return err
+	}
+	cluster, digest := wanted.Labels[ray.LabelCluster], wanted.Annotations[ray.AnnotationDigest]
+	switch stamp := live.Annotations[ray.AnnotationDigest]; {
+	case !p.Owns(live):
+		return errors.New("one of that name exists and is not this " + p.kind + "'s")
+	case stamp == digest && live.Labels[ray.LabelCluster] == cluster:
+		return nil
+	case stamp == "" && live.Spec.Selector[ray.LabelCluster] == cluster: // Taking over from KubeRay changes nothing.
+		return p.Client.Patch(ctx, live, patch.Metadata(map[string]any{
+			"uid": live.UID, "labels": labels.Set{ray.LabelCluster: cluster}, "annotations": labels.Set{ray.AnnotationDigest: digest},
+		}))
+	}
+	wanted.Spec.ClusterIP, wanted.Spec.ClusterIPs = live.Spec.ClusterIP, live.Spec.ClusterIPs
+	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
+	live.Spec = wanted.Spec
+	return p.Client.Update(ctx, live)
+}

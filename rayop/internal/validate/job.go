@@ -1,0 +1,181 @@
+package validate
+
+import (
+	"slices"
+	"strings"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// maxSubmission keeps a submission within the 128 KiB that Linux allows one variable.
+const maxSubmission = 120 << 10
+
+var (
+	modes           = []rayv1.JobSubmissionMode{rayv1.K8sJobMode, rayv1.HTTPMode, rayv1.SidecarMode, rayv1.InteractiveMode}
+	clusterSpecPath = specPath.Child("rayClusterSpec")
+	deletionPath    = specPath.Child("deletionStrategy")
+)
+
+type jobChecker struct {
+	checker
+	*rayv1.RayJobSpec
+}
+
+// Job returns everything wrong with j. accepted is as for [Rules.Cluster].
+func (r *Rules) Job(j *rayv1.RayJob, accepted *rayv1.RayClusterSpec) field.ErrorList {
+	v := &jobChecker{checker{Rules: r}, &j.Spec}
+	v.name(j.Name, maxParentName)
+	v.limits()
+	v.submission()
+	v.mode()
+	v.cleanup()
+	switch {
+	case ray.Borrows(&j.Spec):
+		v.borrowing()
+	case j.Spec.RayClusterSpec == nil:
+		v.add(field.Required(clusterSpecPath, "or name an existing cluster in spec.clusterSelector"))
+	default:
+		v.nestedCluster(j, ray.KindJob, clusterSpecPath, j.Spec.RayClusterSpec, accepted)
+	}
+	return v.errs
+}
+
+func (v *jobChecker) atLeast(path *field.Path, value *int32, least int32, why string) {
+	if value != nil && *value < least {
+		v.invalid(path, *value, why)
+	}
+}
+
+func (v *jobChecker) limits() {
+	const negative, positive = "must not be negative", "must be at least 1"
+	v.atLeast(specPath.Child("activeDeadlineSeconds"), v.ActiveDeadlineSeconds, 1, positive)
+	v.atLeast(specPath.Child("preRunningDeadlineSeconds"), v.PreRunningDeadlineSeconds, 1, positive)
+	v.atLeast(specPath.Child("ttlSecondsAfterFinished"), &v.TTLSecondsAfterFinished, 0, negative)
+	v.atLeast(specPath.Child("backoffLimit"), v.BackoffLimit, 0, negative)
+	if v.SubmitterConfig != nil {
+		v.atLeast(specPath.Child("submitterConfig", "backoffLimit"), v.SubmitterConfig.BackoffLimit, 0, negative)
+	}
+}
+
+func (v *jobChecker) submission() {
+	_, err := ray.ParseMapping(v.RuntimeEnvYAML)
+	v.parses(specPath.Child("runtimeEnvYAML"), err)
+	_, err = ray.ParseEntrypointResources(v.EntrypointResources)
+	v.parses(specPath.Child("entrypointResources"), err)
+	if strings.Contains(v.JobId, "/") || v.JobId == "." || v.JobId == ".." {
+		v.invalid(specPath.Child("jobId"), v.JobId, "must be usable as one segment of a URL's path")
+	}
+	if mode := ray.SubmissionMode(v.RayJobSpec); mode == rayv1.K8sJobMode || mode == rayv1.SidecarMode {
+		encoded, _ := ray.EncodeSubmission(v.RayJobSpec, v.JobId) // Its errors are reported above.
+		v.forbidIf(len(encoded) > maxSubmission, specPath.Child("entrypoint"),
+			"with runtimeEnvYAML and metadata it exceeds the 120 KiB that a submitter can take; use HTTPMode")
+	}
+}
+
+func (v *jobChecker) retries() bool { return ptr.Deref(v.BackoffLimit, 0) > 0 }
+
+func (v *jobChecker) mode() {
+	template := specPath.Child("submitterPodTemplate")
+	switch mode := ray.SubmissionMode(v.RayJobSpec); mode {
+	case rayv1.HTTPMode:
+	case rayv1.K8sJobMode:
+		if t := v.SubmitterPodTemplate; t != nil && len(t.Spec.Containers) == 0 {
+			v.add(field.Required(template.Child("spec", "containers"), "the first container submits the job"))
+		} else if t != nil {
+			v.forbidIf(t.Spec.RestartPolicy == corev1.RestartPolicyAlways, template.Child("spec", "restartPolicy"), "a Job's pod must be able to end")
+		}
+	case rayv1.InteractiveMode:
+		v.forbidIf(v.retries(), specPath.Child("backoffLimit"), "rayop cannot submit again in InteractiveMode")
+	case rayv1.SidecarMode:
+		const why = "may not be set in SidecarMode"
+		v.forbidIf(v.SubmitterPodTemplate != nil, template, why)
+		v.forbidIf(v.SubmitterConfig != nil, specPath.Child("submitterConfig"), why)
+		v.forbidIf(ray.Borrows(v.RayJobSpec), specPath.Child("clusterSelector"), why)
+		if v.RayClusterSpec != nil {
+			v.sidecarHead(&v.RayClusterSpec.HeadGroupSpec.Template.Spec)
+		}
+	default:
+		v.add(field.NotSupported(specPath.Child("submissionMode"), mode, modes))
+	}
+}
+
+func (v *jobChecker) sidecarHead(pod *corev1.PodSpec) {
+	path := clusterSpecPath.Child("headGroupSpec", "template", "spec")
+	v.forbidIf(pod.RestartPolicy != "" && pod.RestartPolicy != corev1.RestartPolicyNever, path.Child("restartPolicy"), "must be Never in SidecarMode")
+	v.forbidIf(slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.Name == ray.SubmitterContainer }),
+		path.Child("containers"), "the name "+ray.SubmitterContainer+" is the sidecar's")
+}
+
+func (v *jobChecker) borrowing() {
+	const why = "may not be set beside clusterSelector"
+	if v.ClusterSelector[ray.LabelCluster] == "" {
+		v.add(field.Required(specPath.Child("clusterSelector").Key(ray.LabelCluster), "names the cluster"))
+	}
+	v.forbidIf(v.Suspend, specPath.Child("suspend"), why)
+	v.forbidIf(v.retries(), specPath.Child("backoffLimit"), why)
+}
+
+func (v *jobChecker) cleanup() {
+	const needsShutdown = "needs shutdownAfterJobFinishes"
+	v.forbidIf(v.Suspend && !v.ShutdownAfterJobFinishes, specPath.Child("suspend"), needsShutdown)
+	v.forbidIf(v.TTLSecondsAfterFinished > 0 && !v.ShutdownAfterJobFinishes, specPath.Child("ttlSecondsAfterFinished"), needsShutdown)
+	switch s := v.DeletionStrategy; {
+	case s == nil:
+	case len(s.DeletionRules) == 0:
+		v.outcomePolicy(deletionPath.Child("onSuccess", "policy"), s.OnSuccess)
+		v.outcomePolicy(deletionPath.Child("onFailure", "policy"), s.OnFailure)
+	default:
+		path := deletionPath.Child("deletionRules")
+		v.forbidIf(s.OnSuccess != nil || s.OnFailure != nil, path, "may not be set beside onSuccess and onFailure")
+		v.forbidIf(v.ShutdownAfterJobFinishes, path, "may not be set beside shutdownAfterJobFinishes")
+		for i := range s.DeletionRules {
+			v.rule(path.Index(i), s.DeletionRules[i], s.DeletionRules[:i])
+		}
+	}
+}
+
+func (v *jobChecker) outcomePolicy(path *field.Path, p *rayv1.DeletionPolicy) {
+	if p == nil || p.Policy == nil {
+		v.add(field.Required(path, "or use deletionRules"))
+		return
+	}
+	v.policy(path, *p.Policy)
+	v.forbidIf(*p.Policy == rayv1.DeleteNone && v.ShutdownAfterJobFinishes, path, "DeleteNone contradicts shutdownAfterJobFinishes")
+}
+
+func (v *jobChecker) policy(path *field.Path, policy rayv1.DeletionPolicyType) {
+	if !slices.Contains(ray.DeletionPolicies, policy) {
+		v.add(field.NotSupported(path, policy, ray.DeletionPolicies))
+	}
+	v.forbidIf(ray.Borrows(v.RayJobSpec) && (policy == rayv1.DeleteWorkers || policy == rayv1.DeleteCluster),
+		path, "the cluster of clusterSelector is not the job's to delete")
+	v.forbidIf(policy == rayv1.DeleteWorkers && v.RayClusterSpec != nil && ptr.Deref(v.RayClusterSpec.EnableInTreeAutoscaling, false),
+		path, "DeleteWorkers cannot stop an autoscaler")
+}
+
+func (v *jobChecker) rule(path *field.Path, rule rayv1.DeletionRule, earlier []rayv1.DeletionRule) {
+	when, ttl := rule.Condition, path.Child("condition", "ttlSeconds")
+	v.policy(path.Child("policy"), rule.Policy)
+	v.forbidIf((when.JobStatus == nil) == (when.JobDeploymentStatus == nil), path.Child("condition"), "needs exactly one of jobStatus and jobDeploymentStatus")
+	v.atLeast(ttl, &when.TTLSeconds, 0, "must not be negative")
+	for _, other := range earlier {
+		if !ptr.Equal(when.JobStatus, other.Condition.JobStatus) || !ptr.Equal(when.JobDeploymentStatus, other.Condition.JobDeploymentStatus) {
+			continue
+		}
+		if other.Policy == rule.Policy {
+			v.add(field.Duplicate(path.Child("policy"), rule.Policy))
+			return
+		}
+		weak, strong := other, rule
+		if ray.Strength(weak.Policy) > ray.Strength(strong.Policy) {
+			weak, strong = strong, weak
+		}
+		v.forbidIf(weak.Policy != rayv1.DeleteNone && strong.Condition.TTLSeconds < weak.Condition.TTLSeconds,
+			ttl, string(strong.Policy)+" may not be due before "+string(weak.Policy))
+	}
+}

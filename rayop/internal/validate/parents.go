@@ -1,0 +1,158 @@
+package validate
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/utils/ptr"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/cronapi"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+const (
+	// maxParentName leaves room for the random suffix of a cluster's name.
+	maxParentName = maxName - 6
+	// maxCronName leaves room for a tick in a job's name.
+	maxCronName = 36
+)
+
+// Parent checks a RayJob, RayService or RayCronJob given as JSON. With an old version
+// of it, it returns only what was not wrong before, as [Rules.Update] does. It has no
+// opinion on an object that is being deleted, or that another controller manages.
+func (r *Rules) Parent(kind string, object, old []byte) (field.ErrorList, error) {
+	switch kind {
+	case ray.KindJob:
+		return compare(object, old, func(j, accepted *rayv1.RayJob) field.ErrorList {
+			if ray.NamesAnother(j.Spec.ManagedBy) || j.DeletionTimestamp != nil {
+				return nil
+			}
+			return r.Job(j, accepted.Spec.RayClusterSpec)
+		})
+	case ray.KindService:
+		return compare(object, old, func(s, accepted *rayv1.RayService) field.ErrorList {
+			if ray.NamesAnother(s.Spec.ManagedBy) || s.DeletionTimestamp != nil {
+				return nil
+			}
+			return r.Service(s, &accepted.Spec.RayClusterSpec)
+		})
+	case ray.KindCronJob:
+		return compare(object, old, func(c, _ *cronapi.RayCronJob) field.ErrorList { return r.CronJob(c) })
+	default:
+		return nil, fmt.Errorf("rayop does not run the kind %s", kind)
+	}
+}
+
+func compare[T any](object, old []byte, check func(object, accepted *T) field.ErrorList) (field.ErrorList, error) {
+	var after, before T
+	if err := json.Unmarshal(object, &after); err != nil {
+		return nil, err
+	}
+	if len(old) == 0 {
+		return check(&after, &before), nil
+	}
+	if err := json.Unmarshal(old, &before); err != nil {
+		return nil, err
+	}
+	return without(check(&after, &before), check(&before, &before)), nil
+}
+
+// parses reports a text that could not be parsed, without quoting all of it.
+func (v *checker) parses(path *field.Path, err error) {
+	if err != nil {
+		v.invalid(path, field.OmitValueType{}, err.Error())
+	}
+}
+
+// nestedCluster checks the cluster that a parent would make of the spec at path.
+func (v *checker) nestedCluster(parent metav1.Object, kind string, path *field.Path, spec, accepted *rayv1.RayClusterSpec) {
+	var inService *rayv1.RayCluster
+	if accepted != nil {
+		inService = &rayv1.RayCluster{Spec: *accepted}
+	}
+	v.add(moved(v.Cluster(ray.ClusterFor(parent, kind, "nested", spec), inService), specPath, path)...)
+}
+
+// moved rewrites the errors below one path as being below another.
+func moved(errs field.ErrorList, from, to *field.Path) field.ErrorList {
+	for _, err := range errs {
+		if rest, below := strings.CutPrefix(err.Field, from.String()+"."); below {
+			err.Field = to.String() + "." + rest
+		}
+	}
+	return errs
+}
+
+// Service returns everything wrong with s. accepted is as for [Rules.Cluster].
+func (r *Rules) Service(s *rayv1.RayService, accepted *rayv1.RayClusterSpec) field.ErrorList {
+	v, config := &checker{Rules: r}, specPath.Child("rayClusterConfig")
+	v.name(s.Name, maxParentName)
+	_, err := ray.InitializingTimeout(s)
+	v.parses(annotationsPath.Key(ray.AnnotationInitializingTimeout), err)
+	_, err = ray.ParseMapping(s.Spec.ServeConfigV2)
+	v.parses(specPath.Child("serveConfigV2"), err)
+	v.serviceUpgrade(ptr.Deref(s.Spec.UpgradeStrategy, rayv1.RayServiceUpgradeStrategy{}))
+	v.serveService(&s.Spec)
+	head := s.Spec.RayClusterSpec.HeadGroupSpec.HeadService
+	v.forbidIf(head != nil && head.Name != "", config.Child("headGroupSpec", "headService", "metadata", "name"),
+		"two clusters exist during an upgrade, and cannot share a name")
+	v.nestedCluster(s, ray.KindService, config, &s.Spec.RayClusterSpec, accepted)
+	return v.errs
+}
+
+func (v *checker) serviceUpgrade(strategy rayv1.RayServiceUpgradeStrategy) {
+	const incremental = "rayop does not support incremental upgrades (NewClusterWithIncrementalUpgrade)"
+	path := specPath.Child("upgradeStrategy")
+	switch kind := ptr.Deref(strategy.Type, rayv1.RayServiceNewCluster); kind {
+	case rayv1.RayServiceNewCluster, rayv1.RayServiceUpgradeNone:
+		v.forbidIf(strategy.ClusterUpgradeOptions != nil, path.Child("clusterUpgradeOptions"), incremental)
+	case rayv1.RayServiceNewClusterWithIncrementalUpgrade:
+		v.add(field.Forbidden(path.Child("type"), incremental))
+	default:
+		v.add(field.NotSupported(path.Child("type"), kind, []rayv1.RayServiceUpgradeType{rayv1.RayServiceNewCluster, rayv1.RayServiceUpgradeNone}))
+	}
+}
+
+func (v *checker) serveService(spec *rayv1.RayServiceSpec) {
+	custom := ptr.Deref(spec.ServeService, corev1.Service{}).Spec
+	v.forbidIf(custom.Type == corev1.ServiceTypeExternalName, specPath.Child("serveService", "spec", "type"), "must select the cluster's pods")
+	containers := spec.RayClusterSpec.HeadGroupSpec.Template.Spec.Containers
+	if len(custom.Ports) > 0 || len(containers) == 0 || len(containers[0].Ports) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(containers[0].Ports, func(p corev1.ContainerPort) bool { return ray.IsServePort(p.Name) }) {
+		path := containersPath(specPath.Child("rayClusterConfig", "headGroupSpec")).Index(0).Child("ports")
+		v.add(field.Required(path, "a port named serve or serve-*"))
+	}
+}
+
+// CronJob returns everything wrong with c.
+func (r *Rules) CronJob(c *cronapi.RayCronJob) field.ErrorList {
+	v, path := &checker{Rules: r}, specPath.Child("jobTemplate")
+	v.name(c.Name, maxCronName)
+	_, err := c.Spec.Zone()
+	v.parses(specPath.Child("timeZone"), err)
+	_, err = cronapi.ParseSchedule(c.Spec.Schedule, time.UTC)
+	v.parses(specPath.Child("schedule"), err)
+
+	template, spec, err := c.Spec.Template()
+	if v.parses(path, err); err != nil {
+		return v.errs
+	}
+	job := &rayv1.RayJob{ObjectMeta: template.Metadata, Spec: spec}
+	job.Name = "nested"
+	errs := append(r.Job(job, nil), metavalidation.ValidateLabels(job.Labels, metadataPath.Child("labels"))...)
+	nestedSpec := path.Child("spec")
+	if template.Bare {
+		nestedSpec = path
+	}
+	return append(v.errs, moved(moved(errs, specPath, nestedSpec), metadataPath, path.Child("metadata"))...)
+}
