@@ -15,6 +15,7 @@ func (op *Operator) recordEvents() error {
 	if err != nil {
 		return err
 	}
+	op.Core = core.RESTClient()
 	op.events = record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{
 		LRUCacheSize: 512,
 		// By default an object has one budget, which routine events could use up.

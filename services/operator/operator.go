@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
@@ -37,6 +38,8 @@ type Operator struct {
 	// Manager's client reads only kinds that are watched, indexed or fetched with
 	// GetInformer, so that no read starts an informer by accident.
 	Manager manager.Manager
+	// Core speaks protobuf to the core API group, for a request that Manager's client cannot express.
+	Core rest.Interface
 	// Nodes is the connection to NodeMetadata.
 	Nodes *client.Client
 	// Events counts repeats of an event instead of writing them anew.

@@ -75,9 +75,11 @@ func (b Builder) WorkerTemplate(g *rayv1.WorkerGroupSpec) *corev1.Pod {
 	return pod
 }
 
-// Worker returns a new worker in the given place of its group.
+// Worker returns a new worker in the given place of its group. It shares all but
+// its name and labels with the template.
 func Worker(template *corev1.Pod, slot ray.Slot) *corev1.Pod {
-	pod := template.DeepCopy()
+	pod := new(*template)
+	pod.Labels = merged(template.Labels)
 	pod.Name = ray.WithSuffix(pod.GenerateName)
 	if slot.Index != ray.NoIndex {
 		pod.Labels[ray.LabelReplicaIndex] = strconv.Itoa(slot.Index)

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"maps"
+	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -50,6 +51,7 @@ func strip(object any) (any, error) {
 	case *rayv1.RayCluster:
 		o.ManagedFields = nil
 		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
+		shareResources(&o.Spec)
 	case *corev1.Service:
 		o.ObjectMeta, o.Status = childMeta(&o.ObjectMeta), corev1.ServiceStatus{}
 		o.Spec = corev1.ServiceSpec{Type: o.Spec.Type, ClusterIP: o.Spec.ClusterIP, Ports: barePorts(o.Spec.Ports)}
@@ -61,6 +63,29 @@ func strip(object any) (any, error) {
 		return pods.Transform(object)
 	}
 	return object, nil
+}
+
+// shareResources keeps one copy of equal resource lists, which are otherwise half
+// of a cluster's memory: even a map of two quantities takes 700 bytes.
+func shareResources(spec *rayv1.RayClusterSpec) {
+	var seen []corev1.ResourceList
+	share := func(list *corev1.ResourceList) {
+		if i := slices.IndexFunc(seen, func(l corev1.ResourceList) bool { return maps.Equal(l, *list) }); i >= 0 {
+			*list = seen[i]
+		} else if len(*list) > 0 && len(seen) < 16 {
+			seen = append(seen, *list)
+		}
+	}
+	shareAll := func(containers []corev1.Container) {
+		for i := range containers {
+			share(&containers[i].Resources.Requests)
+			share(&containers[i].Resources.Limits)
+		}
+	}
+	shareAll(spec.HeadGroupSpec.Template.Spec.Containers)
+	for i := range spec.WorkerGroupSpecs {
+		shareAll(spec.WorkerGroupSpecs[i].Template.Spec.Containers)
+	}
 }
 
 func childMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {

@@ -15,6 +15,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/record"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -57,16 +58,17 @@ type Reconciler struct {
 	// client reads from the cache, whose objects must not be changed; api reads live.
 	client client.Client
 	api    client.Reader
+	core   rest.Interface
 	events record.EventRecorder
 	queue  atomic.Pointer[queue]
 	filled func() bool
 	// memories holds a *memory by cluster.
 	memories sync.Map
 	verdicts verdictIndex
-	// routine rations the writes that only show progress, so that in a burst of
+	// These ration the writes that only show progress, so that in a burst of
 	// clusters the API server's time goes to pods.
-	routine *rate.Limiter
-	metrics *metrics
+	progressWrites, routineEvents *rate.Limiter
+	metrics                       *metrics
 }
 
 // pass is one reconciliation of one cluster. The embedded cluster shares all but

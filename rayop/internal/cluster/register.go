@@ -37,7 +37,8 @@ func (r *Reconciler) Register(ctx context.Context, op *operator.Operator) error 
 	}
 	mgr := op.Manager
 	r.client, r.api, r.events = mgr.GetClient(), mgr.GetAPIReader(), op.Events
-	r.routine = rate.NewLimiter(15, 30)
+	r.core = op.Core
+	r.progressWrites, r.routineEvents = rate.NewLimiter(15, 30), rate.NewLimiter(2, 30)
 	r.metrics = newMetrics(op)
 
 	gate, err := r.watchPods(ctx, op)

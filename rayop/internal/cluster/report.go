@@ -54,7 +54,7 @@ func (p *pass) event(kind, reason, message string) {
 
 // created records a routine event, unless many clusters are starting at once.
 func (p *pass) created(kind string, names ...string) {
-	if len(names) > 0 && p.routine.Allow() {
+	if len(names) > 0 && p.routineEvents.Allow() {
 		p.event(corev1.EventTypeNormal, "Created"+kind, "Created "+summary(names, ", "))
 	}
 }
@@ -99,7 +99,7 @@ func (p *pass) mayShowProgress() bool {
 		p.wakeAt(due)
 		return false
 	}
-	if !p.routine.Allow() {
+	if !p.progressWrites.Allow() {
 		p.wakeAt(p.Now.Add(wait.Jitter(progressInterval, 2)))
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
@@ -22,6 +23,9 @@ import (
 
 // parallelism is the number of requests in flight for one cluster.
 const parallelism = 16
+
+// metadataOnly asks the API server to answer with an object's metadata.
+const metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 // inParallel calls do for every item, and returns its errors by position.
 func inParallel[T any](items []T, do func(T) error) []error {
@@ -66,7 +70,8 @@ func untilFailure[T, R any](items []T, do func(T) (R, error)) (results []R, firs
 func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
 	note := pods.Summarize(pod)
 	r.Store.Creating(note, time.Now())
-	err := r.client.Create(ctx, pod)
+	// The watch will show the pod, so the answer is kept short and is not decoded.
+	err := r.core.Post().Namespace(pod.Namespace).Resource("pods").SetHeader("Accept", metadataOnly).Body(pod).Do(ctx).Error()
 	if apierror.Refused(err) {
 		r.Store.Refused(note)
 	}
