@@ -11,7 +11,7 @@ LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VE
 $(if $(PUSH),$(if $(REGISTRY),,$(error PUSH=1 needs REGISTRY=host/path)))
 REGISTRY ?= nodewell.local
 ARCHS ?= amd64 arm64
-VALUES ?= deploy/chart/values-all.yaml
+VALUES ?= deploy/chart/values.yaml
 publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --registry='$(REGISTRY)' \
 	$(addprefix --arch=,$(ARCHS)) $(addprefix --binary=,$(notdir $(BINARIES)))
 

@@ -6,13 +6,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 
 	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 const namespace = "nodewell-system"
 
-// SaveChart packages the chart, and renders that package with the values file as nodewell.yaml.
+// SaveChart packages the chart, and renders that package with the values file
+// as nodewell.yaml and, if it has CRDs, nodewell-crds.yaml.
 func (r Release) SaveChart(ctx context.Context, dir, chart, values string) error {
 	version := chartVersion(r.Version)
 	if _, err := helm(ctx, "package", chart, "--destination="+dir, "--version="+version, "--app-version="+r.Version); err != nil {
@@ -23,13 +25,26 @@ func (r Release) SaveChart(ctx context.Context, dir, chart, values string) error
 	if err != nil {
 		return err
 	}
-	const header = `# Install with: kubectl apply --server-side --filename nodewell.yaml
-# "kubectl delete" of this file also deletes its CRDs, and every object of those kinds.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: ` + namespace + "\n"
-	return os.WriteFile(filepath.Join(dir, "nodewell.yaml"), []byte(header+objects), 0o644)
+	return saveManifests(dir, objects)
+}
+
+// saveManifests keeps CRDs in a file of their own. Were they in nodewell.yaml,
+// uninstalling with "kubectl delete" would delete every Ray and Spark object too.
+func saveManifests(dir, objects string) error {
+	files := map[string]string{"nodewell.yaml": "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: " + namespace + "\n"}
+	for object := range strings.SplitSeq(strings.TrimPrefix(objects, "---\n"), "\n---\n") {
+		file := "nodewell.yaml"
+		if strings.Contains(object, "\nkind: CustomResourceDefinition\n") {
+			file = "nodewell-crds.yaml"
+		}
+		files[file] += "---\n" + object + "\n"
+	}
+	for file, manifest := range files {
+		if err := os.WriteFile(filepath.Join(dir, file), []byte(manifest), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var semver = regexp.MustCompile(`^v?(\d+\.\d+\.\d+(-.+)?)$`)
@@ -47,6 +62,5 @@ func helm(ctx context.Context, args ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out, err := programs.Output(exec.CommandContext(ctx, path, args...))
-	return out + "\n", err
+	return programs.Output(exec.CommandContext(ctx, path, args...))
 }

@@ -24,6 +24,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/validate"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/nodewell-io/nodewell/tools/localcluster"
 )
 
 // sample makes a release from files that were written at the given time.
@@ -129,14 +131,36 @@ func TestRegistryNeedsAHost(t *testing.T) {
 	assert.ErrorContains(t, r.SaveImages(t.TempDir()), `"team/nodemetadata:v1.2.3" is not of the form host`)
 }
 
-func TestChart(t *testing.T) {
-	for version, file := range map[string]string{"v1.2.3": "nodewell-1.2.3.tgz", "0123456": "nodewell-0.0.0-g0123456.tgz"} {
-		r, dir := Release{Version: version, Registry: "registry.example/team"}, t.TempDir()
-		require.NoError(t, r.SaveChart(t.Context(), dir, "../../deploy/chart", "../../deploy/chart/values-all.yaml"))
-		assert.FileExists(t, filepath.Join(dir, file))
-		manifest := read(t, dir, "nodewell.yaml")
-		for _, want := range []string{"kind: Namespace", "rayclusters.ray.io", r.Registry + "/nodemetadata:" + version, r.Registry + "/rayop:" + version} {
-			assert.True(t, strings.Contains(manifest, want), "the manifest lacks %q", want) //nolint:testifylint // Contains would print megabytes.
-		}
+// TestManifests installs and uninstalls on a real API server.
+func TestManifests(t *testing.T) {
+	const chart = "../../deploy/chart"
+	c := localcluster.ForTest(t, localcluster.Options{})
+	kubectl := func(args ...string) string {
+		t.Helper()
+		out, err := c.Kubectl(t.Context(), args...)
+		require.NoError(t, err)
+		return out
 	}
+	images := func() []string {
+		return strings.Fields(kubectl("get", "deployments", "--namespace="+namespace, "--output=jsonpath={..image}"))
+	}
+
+	r, dir := Release{Version: "0123456", Registry: "registry.example/team"}, t.TempDir()
+	manifest, crds := "--filename="+filepath.Join(dir, "nodewell.yaml"), filepath.Join(dir, "nodewell-crds.yaml")
+	require.NoError(t, r.SaveChart(t.Context(), dir, chart, chart+"/values.yaml"))
+	assert.FileExists(t, filepath.Join(dir, "nodewell-0.0.0-g0123456.tgz"))
+	assert.NoFileExists(t, crds)
+	kubectl("apply", "--server-side", manifest)
+	assert.Equal(t, []string{"registry.example/team/nodemetadata:0123456"}, images())
+
+	r.Version = "v1.2.3"
+	require.NoError(t, r.SaveChart(t.Context(), dir, chart, chart+"/values-all.yaml"))
+	assert.FileExists(t, filepath.Join(dir, "nodewell-1.2.3.tgz"))
+	require.NoError(t, c.InstallCRDs(t.Context(), crds))
+	kubectl("apply", "--server-side", manifest)
+	assert.Contains(t, images(), "registry.example/team/rayop:v1.2.3")
+
+	kubectl("delete", "--wait=false", manifest)
+	assert.Empty(t, images())
+	assert.Empty(t, kubectl("get", "crd", "rayclusters.ray.io", "--output=jsonpath={.metadata.deletionTimestamp}"))
 }
