@@ -26,8 +26,16 @@ type failure struct {
 	err   error
 }
 
+// decision is an agent's answer, or the gate's own.
+type decision struct {
+	*admissionv1.AdmitResponse
+
+	// everywhere means that any other Node would be refused too.
+	everywhere bool
+}
+
 // decide asks the agent, and goes on asking for as long as the answer is worth a hold.
-func (g *Gate) decide(ctx context.Context, p placement) (*admissionv1.AdmitResponse, *failure) {
+func (g *Gate) decide(ctx context.Context, p placement) (*decision, *failure) {
 	began := time.Now()
 	answer, failed := g.ask(ctx, p)
 	if failed != nil || p.patience(answer) == 0 {
@@ -54,7 +62,7 @@ func (g *Gate) decide(ctx context.Context, p placement) (*admissionv1.AdmitRespo
 	return answer, nil
 }
 
-func (p placement) patience(answer *admissionv1.AdmitResponse) time.Duration {
+func (p placement) patience(answer *decision) time.Duration {
 	switch verdict := answer.GetVerdict(); {
 	case !p.enforced:
 		return 0
@@ -67,7 +75,7 @@ func (p placement) patience(answer *admissionv1.AdmitResponse) time.Duration {
 	}
 }
 
-func (g *Gate) ask(ctx context.Context, p placement) (*admissionv1.AdmitResponse, *failure) {
+func (g *Gate) ask(ctx context.Context, p placement) (*decision, *failure) {
 	if !g.Agents.Directory.Has(p.node) {
 		return nil, &failure{"no_agent", fmt.Errorf("no ready agent on %s", p.node)}
 	}
@@ -85,13 +93,13 @@ func (g *Gate) ask(ctx context.Context, p placement) (*admissionv1.AdmitResponse
 	case err != nil:
 		return nil, &failure{"agent", fmt.Errorf("asking the agent of %s: %w", p.node, err)}
 	case verdict == admissionv1.Verdict_VERDICT_WAIT || verdict == admissionv1.Verdict_VERDICT_REFUSE:
-		return answer, nil
+		return &decision{AdmitResponse: answer}, nil
 	case verdict != admissionv1.Verdict_VERDICT_ALLOW:
 		return nil, &failure{"agent", errors.New("unknown verdict from the agent of " + p.node)}
 	case refusal != nil:
-		return refusal, nil
+		return &decision{AdmitResponse: refusal, everywhere: true}, nil
 	case p.intent != admissionv1.Intent_INTENT_UNSPECIFIED:
 		g.templates.passed(&p.pod.id)
 	}
-	return answer, nil
+	return &decision{AdmitResponse: answer}, nil
 }

@@ -135,7 +135,8 @@ func (g *Gate) placementOf(ctx context.Context, request *review.AdmissionRequest
 	return p, nil
 }
 
-func (g *Gate) respond(p placement, answer *admissionv1.AdmitResponse) *review.AdmissionResponse {
+func (g *Gate) respond(p placement, d *decision) *review.AdmissionResponse {
+	answer := d.AdmitResponse
 	g.metrics.decided(p, answer)
 	// Only for such a pod is it certain that the namespace is the reader's own.
 	known, visible := p.intent == admissionv1.Intent_INTENT_BIND, ""
@@ -156,7 +157,7 @@ func (g *Gate) respond(p placement, answer *admissionv1.AdmitResponse) *review.A
 		return webhook.Allow()
 	case !p.enforced:
 		return warn("AdmissionAtRisk", explain(p.node, answer, visible))
-	case known:
+	case known && !d.everywhere:
 		g.Refused(p.node)
 	}
 	return webhook.Refuse(explain(p.node, answer, visible))
