@@ -4,6 +4,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 
@@ -20,6 +22,11 @@ import (
 )
 
 func main() {
+	// The heap is a few megabytes and holds few pointers, so collecting more often
+	// costs little, and it lowers the peak when many clients arrive at once.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
+	}
 	var o options
 	cmd := daemon.Command("nodemetadata", "Serve one shared cache of the cluster's Nodes over gRPC", o.run)
 	o.addFlags(cmd.Flags())

@@ -5,7 +5,6 @@ package bench
 import (
 	"context"
 	"net"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"sync/atomic"
@@ -33,10 +32,7 @@ type nodeCache struct {
 func buildInformer(t *testing.T) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "informer")
-	build := exec.CommandContext(t.Context(), "go", "build", "-tags=dev", "-trimpath", "-ldflags=-s -w", "-o", path, "./informer")
-	build.Env = append(build.Environ(), "CGO_ENABLED=0")
-	_, err := programs.Output(build)
-	require.NoError(t, err)
+	require.NoError(t, programs.BuildTool(t.Context(), "./tools/bench/informer", path))
 	return path
 }
 
