@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -88,8 +89,13 @@ func (c *Client) Swap(ctx context.Context, before, after *rules.Node) error {
 	if err != nil {
 		return err
 	}
-	return nodes(c.api.Patch(types.JSONPatchType)).Name(before.Name).Param("fieldManager", "nodelabeler").
-		SetHeader("Accept", metadataOnly).Body(patch).Do(ctx).Error()
+	answer, err := nodes(c.api.Patch(types.JSONPatchType)).Name(before.Name).Param("fieldManager", "nodelabeler").
+		SetHeader("Accept", metadataOnly).Body(patch).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	_, _ = io.Copy(io.Discard, answer) // The write has been made.
+	return answer.Close()
 }
 
 // operations tests every label, and not just those that change. That keeps another

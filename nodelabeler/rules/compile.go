@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 )
@@ -25,6 +26,9 @@ type Set struct {
 	rules  []*rule
 	byName map[string]*rule
 	wanted []string
+
+	declared int // Keys that the rules name, as a hint of size.
+	records  *lru.Cache
 }
 
 type rule struct {
@@ -55,12 +59,13 @@ func (r *rule) required() bool {
 // Compile orders and checks the rules, which must not change afterwards. One that is
 // invalid stays in the set and keeps what it wrote; see [Set.Invalid].
 func Compile(objects []v1alpha1.NodeLabelRule, policy Policy) *Set {
-	s := &Set{policy: policy, byName: map[string]*rule{}}
+	s := &Set{policy: policy, byName: map[string]*rule{}, records: lru.New(32)}
 	wanted := map[string]bool{}
 	for i := range objects {
 		c := compiler{policy: policy}
 		r := c.compile(&objects[i])
 		s.rules, s.byName[r.name] = append(s.rules, r), r
+		s.declared = min(s.declared+len(r.keys), 128)
 		for _, in := range c.inputs {
 			if in.fromAgent() && r.invalid == nil {
 				wanted[in.String()] = true

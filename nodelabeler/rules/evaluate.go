@@ -37,10 +37,10 @@ func (s *Set) Evaluate(node *Node, facts *Facts) Plan {
 	if facts == nil {
 		facts = NoFacts("the agent has not reported")
 	}
-	owners := node.Owners()
+	record := s.ownershipOf(node)
 	e := &evaluation{
 		set: s, node: node, facts: facts, nfd: node.nfdKeys(),
-		owners: owners, ownedBy: owners.byRule(), settled: make(map[string]winning, len(facts.labels)+len(s.rules)),
+		owners: record.owners, ownedBy: record.byRule, settled: make(map[string]winning, len(facts.labels)+s.declared),
 	}
 	var verdicts []verdict
 	for _, e.rule = range s.rules {
@@ -78,7 +78,7 @@ func (e *evaluation) turn() verdict {
 // preview contends on a copy. For real, the rule only keeps what it wrote before.
 func (e *evaluation) preview(v *verdict) {
 	trial := *e
-	trial.settled, trial.owners = maps.Clone(e.settled), maps.Clone(e.owners)
+	trial.settled = maps.Clone(e.settled)
 	trial.contend(v)
 	for _, key := range e.ownedBy[v.Rule] {
 		e.keep(key)
@@ -86,18 +86,14 @@ func (e *evaluation) preview(v *verdict) {
 }
 
 func (e *evaluation) contend(v *verdict) {
+	v.changes = make([]Change, 0, max(0, len(v.outcome.outputs)-len(e.ownedBy[v.Rule])))
 	for _, out := range v.outcome.outputs {
 		e.want(v, out)
 	}
-	var unwanted []string
 	for _, key := range e.ownedBy[v.Rule] {
 		if _, settled := e.settled[key]; !settled {
-			unwanted = append(unwanted, key)
+			e.letGo(v, key)
 		}
-	}
-	slices.Sort(unwanted)
-	for _, key := range unwanted {
-		e.letGo(v, key)
 	}
 }
 
@@ -141,6 +137,7 @@ func (e *evaluation) letGo(v *verdict, key string) {
 	switch {
 	case e.nfd[key] && !r.spec.Adopt, r.deleted && (r.spec.DeletionPolicy == v1alpha1.Retain || !allowed):
 		v.changes = append(v.changes, Change{Rule: r.name, Action: Disown, Key: key})
+		e.owners = maps.Clone(e.owners) // To later rules the key is now another writer's.
 		delete(e.owners, key)
 	case v.outcome.unsureOf(key):
 		v.Unknown = cmp.Or(v.Unknown, "the source of "+key+" could not be read")
@@ -186,7 +183,7 @@ func (e *evaluation) conclude(v *verdict, plan *Plan) {
 
 // awaited says what a required rule still lacks.
 func (e *evaluation) awaited(o *outcome) []string {
-	if o.unknown != nil {
+	if hopeless := o.facts == NoAgents && len(o.unsureKeys) == 0; o.unknown != nil && !hopeless {
 		return []string{fmt.Sprintf("rule %s: %v", o.rule.name, o.unknown)}
 	}
 	if !o.matched {

@@ -267,6 +267,12 @@ func TestWhatTheStartupTaintWaitsFor(t *testing.T) {
 	}
 }
 
+func TestWithNoAgentsTheirLabelsStayAndAreNotWaitedFor(t *testing.T) {
+	plan := rules.Compile(objects(t, "{required: true, discoveredLabels: true}"), policy()).Evaluate(node("a@nvidia.com/gpu=1"), rules.NoAgents)
+	assert.Equal(t, "a is unsure", describe(plan))
+	assert.Empty(t, plan.Waiting)
+}
+
 func TestInvalidRulesNameTheirField(t *testing.T) {
 	const role = "labels: {node-role.kubernetes.io/gpu: {value: ''}}"
 	for spec, want := range map[string]string{

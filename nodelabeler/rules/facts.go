@@ -30,6 +30,10 @@ type Facts struct {
 // Nothing that depends on facts is added to such a Node, or taken from it.
 func NoFacts(reason string) *Facts { return &Facts{absence: reason} }
 
+// NoAgents is [NoFacts] for a cluster that runs none. The startup taint does not wait
+// for their labels, or turning the agents off would strand every new Node.
+var NoAgents = NoFacts("nodelabeler runs without agents; enable them, or see --listen")
+
 // NewFacts keeps what the policy lets a node say of itself.
 func NewFacts(report *nodelabelerv1.Facts, policy Policy) *Facts {
 	f := &Facts{

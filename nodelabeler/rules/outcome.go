@@ -56,6 +56,7 @@ func (r *rule) maySelect(e *evaluation) bool {
 }
 
 func (o *outcome) derive(e *evaluation) {
+	o.outputs = make([]output, 0, len(o.rule.derivations))
 	for i := range o.rule.derivations {
 		d := &o.rule.derivations[i]
 		switch out, found, err := d.derive(e); {

@@ -63,12 +63,24 @@ func (o Owners) encode() string {
 	return string(text)
 }
 
-func (o Owners) byRule() map[string][]string {
-	keys := map[string][]string{}
-	for key, rule := range o {
-		keys[rule] = append(keys[rule], key)
+// ownership is a record that has been read. It is shared, and never changes.
+type ownership struct {
+	owners Owners
+	byRule map[string][]string // Sorted.
+}
+
+// ownershipOf reads each record once, since a fleet has about as many as it has pools.
+func (s *Set) ownershipOf(n *Node) ownership {
+	text := n.Annotations[v1alpha1.OwnedAnnotation]
+	if known, found := s.records.Get(text); found {
+		return known.(ownership)
 	}
-	return keys
+	o := ownership{owners: n.Owners(), byRule: map[string][]string{}}
+	for _, key := range slices.Sorted(maps.Keys(o.owners)) {
+		o.byRule[o.owners[key]] = append(o.byRule[o.owners[key]], key)
+	}
+	s.records.Add(text, o)
+	return o
 }
 
 // nfdKeys returns the keys that Node Feature Discovery says are its own.

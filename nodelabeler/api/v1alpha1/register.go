@@ -21,9 +21,9 @@ func AddToScheme(scheme *runtime.Scheme) error {
 }
 
 const (
-	// OwnedAnnotation, on a Node, lists the labels and taints that each rule owns there.
+	// OwnedAnnotation lists the labels and taints that each rule owns on a Node.
 	OwnedAnnotation = "nodewell.io/owned-labels"
-	// ApproveAnnotation, on a rule, approves the hold whose ID it names.
+	// ApproveAnnotation goes on a rule, and approves the hold whose ID it names.
 	ApproveAnnotation = "nodewell.io/approve"
 	// Finalizer keeps a deleted rule until its labels are dealt with.
 	Finalizer = "nodewell.io/node-labels"

@@ -118,7 +118,8 @@ func debounce(ctx context.Context, watcher *fsnotify.Watcher, changed chan<- str
 			}
 			continue
 		case <-watcher.Events:
-		case <-watcher.Errors: // Events were lost.
+		case err := <-watcher.Errors:
+			slog.DebugContext(ctx, "Changes to feature files may have been missed", "error", err)
 		}
 		if settled == nil {
 			settled = time.After(settle)

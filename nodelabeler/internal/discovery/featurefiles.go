@@ -11,16 +11,12 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/textfile"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
 )
 
 const maxFileSize = 64 << 10
-
-var lineEndings = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // featureFile is what one file says. Names are as it spells them.
 type featureFile struct {
@@ -94,16 +90,16 @@ func readFeatureFile(path string) (string, error) {
 	if len(data) > maxFileSize {
 		return "", fmt.Errorf("it is larger than %d KiB", maxFileSize>>10)
 	}
-	content, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	content := textfile.Decode(data)
 	if strings.ContainsRune(content, 0) {
 		return "", errors.New("it has NUL bytes; save it as UTF-8")
 	}
-	return content, err
+	return content, nil
 }
 
 func parseFeatureFile(name, content string, now time.Time) *featureFile {
 	f := &featureFile{labels: elements{}, features: elements{}}
-	for i, line := range strings.Split(lineEndings.Replace(content), "\n") {
+	for i, line := range strings.Split(content, "\n") {
 		// Joining files leaves their byte-order marks at the starts of lines.
 		if err := f.line(strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")), now); err != nil {
 			f.problems = append(f.problems, fmt.Sprintf("%s:%d: %v", name, i+1, err))

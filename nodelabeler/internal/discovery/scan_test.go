@@ -10,11 +10,13 @@ import (
 	"syscall"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/textfile"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
 )
@@ -210,12 +212,12 @@ func FuzzFeatureFile(f *testing.F) {
 	f.Add(clean)
 	f.Add("a=b=c\n=\n#+\n# +no-label\n\n/\nx/=1")
 	f.Fuzz(func(t *testing.T, content string) {
-		file := parseFeatureFile("f", content, now)
+		file := parseFeatureFile("f", textfile.Decode([]byte(content)), now)
 		for name, value := range file.labels {
 			require.NoError(t, rules.CheckLabel(rules.Qualify(name), value))
 		}
-		if !strings.Contains(content, "\r") {
-			require.Equal(t, file, parseFeatureFile("f", strings.ReplaceAll(content, "\n", "\r\n"), now))
+		if utf8.ValidString(content) && !strings.Contains(content, "\r") {
+			require.Equal(t, file, parseFeatureFile("f", textfile.Decode([]byte(strings.ReplaceAll(content, "\n", "\r\n"))), now))
 		}
 	})
 }

@@ -94,10 +94,7 @@ func (f *Fleet) release(facts *sharedFacts) {
 // grace period, so an agent's last words before a reboot remove nothing.
 func (f *Fleet) patience() time.Duration { return f.options.ReportInterval * 7 / 4 }
 
-var (
-	noAgents = rules.NoFacts("nodelabeler runs without agents; enable them, or see --listen")
-	notHeard = rules.NoFacts("the Node's agent has not reported to this leader")
-)
+var notHeard = rules.NoFacts("the Node's agent has not reported to this leader")
 
 func (f *Fleet) factsOf(st *state) *rules.Facts {
 	switch {
@@ -106,7 +103,7 @@ func (f *Fleet) factsOf(st *state) *rules.Facts {
 	case st.agent.heard != 0:
 		return rules.NoFacts("the Node's agent has been silent since " + time.Unix(0, st.agent.heard).UTC().Format(time.RFC3339))
 	case f.options.ReportInterval == 0:
-		return noAgents
+		return rules.NoAgents
 	default:
 		return notHeard
 	}

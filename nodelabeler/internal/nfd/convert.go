@@ -15,13 +15,12 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/textfile"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 )
 
@@ -52,7 +51,11 @@ var unconvertible = map[string]string{
 
 // Read converts every document of a YAML or JSON stream.
 func (c *Conversion) Read(r io.Reader) error {
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))))
+	data, err := io.ReadAll(r)
+	if err != nil {
+		return err
+	}
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(textfile.Decode(data))))
 	for n := 1; ; n++ {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {

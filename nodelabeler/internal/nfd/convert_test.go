@@ -49,7 +49,8 @@ func TestConvertsAFileHoweverItWasSaved(t *testing.T) {
 	object, err := yaml.YAMLToJSON([]byte(source))
 	require.NoError(t, err)
 	for name, text := range map[string]string{
-		"clean": source, "Windows": "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n") + "---\r\n", "list": `{"kind": "List", "items": [` + string(object) + `]}`,
+		"clean": source, "CR": strings.ReplaceAll(source, "\n", "\r"),
+		"Windows": "\ufeff" + strings.ReplaceAll(source, "\n", "\r\n") + "---\r\n", "list": `{"kind": "List", "items": [` + string(object) + `]}`,
 	} {
 		var c nfd.Conversion
 		require.NoError(t, c.Read(strings.NewReader(text)), name)
