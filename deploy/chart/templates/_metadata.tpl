@@ -49,6 +49,9 @@ labels: {{- include "nodewell.labels" . | nindent 2 }}
 {{- define "nodewell.dnsNames" -}}
 {{- $service := printf "%s.%s.svc" .component .root.Release.Namespace -}}
 {{ $service }},{{ $service }}.{{ .root.Values.clusterDomain }}
+{{- if eq .component "nodemetadata" -}}
+,{{ include "nodewell.dnsNames" (dict "root" .root "component" "nodemetadata-replicas") }}
+{{- end }}
 {{- end }}
 
 {{/* The namespaces that hold a ConfigMap nodewell-ca, separated by spaces. */}}

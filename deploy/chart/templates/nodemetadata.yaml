@@ -37,6 +37,16 @@ volumes:
 
 {{ include "nodewell.workload" (merge (dict "spec" (include "nodewell.nodemetadata.spec" .)) $this) }}
 ---
+# For clients that spread their calls over the replicas themselves.
+apiVersion: v1
+kind: Service
+metadata: {{- include "nodewell.metadata" (merge (dict "name" "nodemetadata-replicas") $this) | nindent 2 }}
+spec:
+  clusterIP: None
+  selector: {{- include "nodewell.selector" $this | nindent 4 }}
+  ports:
+    - {name: grpc, port: 9090, targetPort: grpc}
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata: {{- include "nodewell.clusterMetadata" $this | nindent 2 }}
