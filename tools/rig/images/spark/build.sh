@@ -9,6 +9,8 @@ ln -s /opt/env/$pyspark/examples/src $home/examples/
 ln -s /opt/env/$pyspark/sbin/spark-{config,daemon}.sh $home/sbin/
 touch $home/RELEASE
 install "$SOURCE/entrypoint.sh" opt/
+rm usr/bin/ps
+install "$SOURCE/ps.sh" usr/bin/ps
 install "$SOURCE"/start-{master,worker}.sh $home/sbin/
 
 jdk=$CONDA/lib/jvm/bin
