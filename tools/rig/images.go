@@ -80,7 +80,7 @@ var (
 			User: "185:185", WorkingDir: "/opt/spark/work-dir", Entrypoint: []string{"/opt/entrypoint.sh"},
 			Env: []string{
 				"SPARK_HOME=/opt/spark", "JAVA_HOME=" + condaPrefix + "/lib/jvm",
-				"SPARK_SCALA_VERSION=2.13", "LANG=C.UTF-8", "AWS_EC2_METADATA_DISABLED=true",
+				"SPARK_SCALA_VERSION=2.13", "AWS_EC2_METADATA_DISABLED=true",
 			},
 		},
 	}
