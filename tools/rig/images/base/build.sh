@@ -10,7 +10,8 @@ cp "${tools[@]}" "$DEBIAN/bin/busybox" "$DEBIAN/usr/bin/catatonit" usr/bin/
 ldd "${tools[@]}" | awk '$2 == "=>" {print $3}' | sort -u | xargs cp -L -t $libs
 cp -L /$libs/lib{m.so.6,dl.so.2,pthread.so.0,rt.so.1,util.so.1,resolv.so.2,gcc_s.so.1,stdc++.so.6} $libs
 cp -L /lib64/ld-linux-x86-64.so.2 lib64/
-cp -a --parents /usr/lib/locale/C.utf8 .
+mkdir usr/lib/locale
+cp -a /usr/lib/locale/C.utf8 usr/lib/locale/
 for applet in $(usr/bin/busybox --list); do
 	[[ -e usr/bin/$applet ]] || ln -s busybox "usr/bin/$applet"
 done
