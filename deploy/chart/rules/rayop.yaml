@@ -56,6 +56,10 @@
   resources: [leases]
   resourceNames: [ray-operator-leader]
   verbs: [list, watch]
+# Telling KubeRay from a tenant's pod or Lease that looks like it.
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 # Reporting the fields that the installed CRD lacks.
 - apiGroups: [apiextensions.k8s.io]
   resources: [customresourcedefinitions]

@@ -10,7 +10,7 @@ objects, or the lease of another operator, which may run anywhere.
 {{- $everywhere := list -}}
 {{- $watched := list -}}
 {{- range .root.Files.Get (printf "rules/%s.yaml" .rules) | fromYamlArray -}}
-  {{- if and $namespaces (without .resources "nodes" "leases" "customresourcedefinitions" "resourceflavors" "workloadpriorityclasses" "priorityclasses") -}}
+  {{- if and $namespaces (without .resources "nodes" "leases" "subjectaccessreviews" "customresourcedefinitions" "resourceflavors" "workloadpriorityclasses" "priorityclasses") -}}
     {{- $watched = append $watched . -}}
   {{- else -}}
     {{- $everywhere = append $everywhere . -}}
