@@ -186,6 +186,22 @@ func TestLeavesAreReissued(t *testing.T) {
 	}
 }
 
+func TestReplicasThatDisagreeOnNamesDoNotFight(t *testing.T) {
+	in := newInstall(t)
+	outgoing, incoming := in.replica(), in.replica()
+	incoming.options.Leaves[0].Names = []string{"other.example"}
+	in.pass(outgoing)
+	in.pass(incoming)
+	agreed := in.leaf("server")
+	in.pass(outgoing)
+	in.pass(incoming)
+	assert.Equal(t, agreed, in.leaf("server"))
+
+	in.renew("server")
+	in.pass(incoming)
+	assert.Equal(t, []string{"other.example"}, in.leaf("server").DNSNames)
+}
+
 func TestANewCAIsTrustedBeforeItSignsAndTheOldOneAfter(t *testing.T) {
 	in := newInstall(t)
 	i := in.replica()

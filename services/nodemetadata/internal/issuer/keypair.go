@@ -66,12 +66,16 @@ func (l Leaf) issue(ca *keyPair, now time.Time) (*keyPair, error) {
 	})
 }
 
-// satisfiedBy reports whether pair is what issue would give, and not yet due.
-func (l Leaf) satisfiedBy(pair, ca *keyPair, now time.Time) bool {
+// usable reports whether pair is what issue would give, names aside, and not yet due.
+func (l Leaf) usable(pair, ca *keyPair, now time.Time) bool {
 	return pair != nil && now.Before(pair.renewAt()) &&
-		slices.Equal(pair.Leaf.DNSNames, l.Names) &&
 		slices.Equal(pair.Leaf.ExtKeyUsage, []x509.ExtKeyUsage{l.Usage}) &&
 		pair.Leaf.CheckSignatureFrom(ca.Leaf) == nil
+}
+
+// without returns the names that are not among others.
+func without(names, others []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(others, name) })
 }
 
 // sign makes a key and its certificate, self-signed if ca is nil.

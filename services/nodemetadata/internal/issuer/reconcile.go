@@ -3,6 +3,7 @@ package issuer
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -96,8 +97,13 @@ func (i *Issuer) advanceCA(ctx context.Context) (*secret, authority, error) {
 func (i *Issuer) ensureLeaf(ctx context.Context, n int, stored *secret, ca *keyPair) (pair *keyPair, err error) {
 	leaf := i.options.Leaves[n]
 	pair = stored.leaf(i.now())
-	if leaf.satisfiedBy(pair, ca, i.now()) && !stored.wantsRenewal() {
-		return pair, nil
+	if leaf.usable(pair, ca, i.now()) && !stored.wantsRenewal() {
+		if len(without(leaf.Names, pair.Leaf.DNSNames)) == 0 {
+			return pair, nil
+		}
+		// Names are only added until the next renewal. During an upgrade the replicas
+		// disagree on them, and would otherwise undo each other without pause.
+		leaf.Names = slices.Concat(leaf.Names, without(pair.Leaf.DNSNames, leaf.Names))
 	}
 	if pair, err = leaf.issue(ca, i.now()); err != nil {
 		return nil, err
