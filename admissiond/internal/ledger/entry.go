@@ -160,17 +160,19 @@ func (e *entry) liveState() admissionv1.PodState {
 }
 
 func (e *entry) lingeringState(now time.Time) admissionv1.PodState {
+	// Until the kubelet has reported the stop, letting a pod by would fail it.
+	kubeletCounts := !e.Gone && e.RejectedFor == "" && e.ContainersUp
 	switch {
 	case e.Pod.Static:
 		return staticWithoutMirror
-	case !e.Gone && e.RejectedFor == "":
-		return terminalButRunning // For however long: letting a pod by would fail it.
-	case e.running && now.After(e.StopBy.Add(overtime)):
+	case e.running && !kubeletCounts && now.After(e.StopBy.Add(overtime)):
 		return abandoned
 	case e.Gone:
 		return forceDeleted
-	default:
+	case e.RejectedFor != "":
 		return rejectedButRunning
+	default:
+		return terminalButRunning
 	}
 }
 

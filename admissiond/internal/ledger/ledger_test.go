@@ -77,6 +77,12 @@ func TestWhichPodsCount(t *testing.T) {
 			w.see(pod("a", rejected("NodeAffinity")))
 			w.list("a")
 		}},
+		"finished, and its sandbox has leaked": {state: abandoned, next: allow, history: func(w *world) {
+			w.run("a")
+			w.see(pod("a", started, phase(corev1.PodSucceeded)))
+			w.pass(grace + overtime + time.Second)
+			w.list("a")
+		}},
 		"never exits": {state: abandoned, next: allow, history: func(w *world) {
 			w.run("a")
 			w.lose(pod("a", up))
