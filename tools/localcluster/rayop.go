@@ -31,11 +31,3 @@ func (c *Cluster) StartRayop(ctx context.Context, nodeMetadata *Daemon, flags ..
 		"--nodemetadata-token-file=" + token,
 	}, flags...)...)
 }
-
-// RegisterRayWebhooks is [Cluster.RegisterWebhooks].
-func (c *Cluster) RegisterRayWebhooks(ctx context.Context, rayop *Daemon) error {
-	return c.RegisterWebhooks(ctx, rayop)
-}
-
-// RemoveRayWebhooks is [Cluster.RemoveWebhooks] for rayop.
-func (c *Cluster) RemoveRayWebhooks(ctx context.Context) error { return c.RemoveWebhooks(ctx, "rayop") }
