@@ -143,10 +143,10 @@ func TestRenderingIsRepeatableAndLeavesCertificatesToTheIssuer(t *testing.T) {
 }
 
 func TestNoPodMountsTheCAKey(t *testing.T) {
-	for _, source := range []string{"builtin", "cert-manager"} {
+	for source, secret := range map[string]string{"builtin": "nodewell-ca", "cert-manager": "nodewell-cert-manager-ca"} {
 		all := render(t, everything, noCRDs, "--set=certificates.source="+source)
 		for _, workload := range decode[appsv1.Deployment](t, all, "Deployment", "DaemonSet") {
-			assert.NotContains(t, mountedSecrets(workload.Spec.Template.Spec), "nodewell-ca", workload.Name)
+			assert.NotContains(t, mountedSecrets(workload.Spec.Template.Spec), secret, workload.Name)
 		}
 	}
 }
@@ -192,14 +192,22 @@ func TestOwnCALosesItsByteOrderMark(t *testing.T) {
 	}
 }
 
-func TestAnEmptyAllowlistIsNotTheDefaultOne(t *testing.T) {
-	const flag = "--allowed-node-labels="
-	args := func(flags ...string) []string {
-		deployments := decode[appsv1.Deployment](t, render(t, append(flags, noCRDs, "--set=rayop.enabled=true")...), "Deployment")
-		return deployments[len(deployments)-1].Spec.Template.Spec.Containers[0].Args
+func TestOneAllowlistGovernsEveryComponent(t *testing.T) {
+	allowlists := func(flags ...string) map[string]string {
+		found := map[string]string{}
+		for _, deployment := range decode[appsv1.Deployment](t, render(t, append(flags, everything, noCRDs)...), "Deployment") {
+			for _, arg := range deployment.Spec.Template.Spec.Containers[0].Args {
+				if keys, ok := strings.CutPrefix(arg, "--allowed-node-labels="); ok {
+					found[deployment.Name] = keys
+				}
+			}
+		}
+		return found
 	}
-	assert.NotContains(t, strings.Join(args(), " "), flag)
-	assert.Contains(t, args("--set-json=rayop.allowedNodeLabels=[]"), flag)
+	assert.Empty(t, allowlists(), "unset leaves the default")
+	assert.Equal(t, map[string]string{"rayop": "", "sparkop": "", "admissiond-labels": ""}, allowlists("--set-json=rayop.allowedNodeLabels=[]"))
+	assert.Equal(t, map[string]string{"rayop": "a,b", "sparkop": "c", "admissiond-labels": "a,b"},
+		allowlists("--set=rayop.allowedNodeLabels={a,b},sparkop.allowedNodeLabels={c}"))
 }
 
 func TestBadValuesAreRefusedByName(t *testing.T) {

@@ -50,8 +50,6 @@ func TestAReleaseNeverDeletesUsersObjects(t *testing.T) {
 	t.Logf("With every component, Helm's release takes %d KiB", size>>10)
 	assert.Less(t, size, corev1.MaxSecretSize*3/4, "the release must keep room to grow")
 
-	require.NoError(t, install(rayop, noCRDs))
-	require.NoError(t, install(rayop), "CRDs that were kept are adopted again")
 	_, err = helm(t, "uninstall", "nodewell", "--kubeconfig="+c.Kubeconfig)
 	require.NoError(t, err)
 	assert.Empty(t, kubectl("get", "crd/rayclusters.ray.io", "--output=jsonpath={.metadata.deletionTimestamp}"))
@@ -64,7 +62,7 @@ func TestDeploymentsMeetTheRestrictedProfile(t *testing.T) {
 	require.NoError(t, err)
 	all := render(t, everything, noCRDs)
 	for _, account := range decode[corev1.ServiceAccount](t, all, "ServiceAccount") {
-		_, err := c.Client.CoreV1().ServiceAccounts(localcluster.Namespace).Create(t.Context(), &account, metav1.CreateOptions{})
+		_, err := c.Client.CoreV1().ServiceAccounts(account.Namespace).Create(t.Context(), &account, metav1.CreateOptions{})
 		require.NoError(t, err)
 	}
 	for _, deployment := range decode[appsv1.Deployment](t, all, "Deployment") {

@@ -168,7 +168,7 @@ admissiond-agent:
 # Node labels for any pod. It needs neither the gate nor the agents.
 admissiond-labels:
   enabled: false
-  # Node labels that pods may receive. Unset keeps the default list; [] allows none.
+  # Node labels that pods may receive. Unset follows rayop.allowedNodeLabels.
   # allowedNodeLabels: [topology.kubernetes.io/zone]
   # As for admissiond.
   schedulerNames: [default-scheduler]

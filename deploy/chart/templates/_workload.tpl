@@ -226,3 +226,12 @@ projected:
         items:
           - {key: ca.crt, path: ca.crt}
 {{- end }}
+
+{{/* The allowlist's flag, as a list item. Tenants have one list, rayop's, unless a component is given its own. */}}
+{{- define "nodewell.allowlist" -}}
+{{- $own := index .root.Values .component -}}
+{{- $values := ternary $own .root.Values.rayop (hasKey $own "allowedNodeLabels") -}}
+{{- if hasKey $values "allowedNodeLabels" -}}
+- --allowed-node-labels={{ join "," $values.allowedNodeLabels }}
+{{- end }}
+{{- end }}

@@ -1,9 +1,7 @@
 {{- define "nodewell.admissiond.labelsSpec" -}}
-{{- $values := index .Values "admissiond-labels" -}}
 command: labels
-{{- if hasKey $values "allowedNodeLabels" }}
-args:
-  - --allowed-node-labels={{ join "," $values.allowedNodeLabels }}
+{{- with include "nodewell.allowlist" (dict "root" . "component" "admissiond-labels") }}
+args: {{- nindent 2 . }}
 {{- end }}
 {{- end -}}
 

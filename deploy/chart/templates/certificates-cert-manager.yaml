@@ -13,7 +13,7 @@ metadata: {{- include "nodewell.metadata" (merge (dict "name" "nodewell-ca") $th
 spec:
   isCA: true
   commonName: nodewell-ca
-  secretName: nodewell-ca
+  secretName: nodewell-cert-manager-ca
   duration: 87600h
   # cert-manager publishes no overlap, so a new key would break every client.
   privateKey: {algorithm: ECDSA, rotationPolicy: Never}
@@ -23,7 +23,7 @@ apiVersion: cert-manager.io/v1
 kind: Issuer
 metadata: {{- include "nodewell.metadata" (merge (dict "name" "nodewell-ca") $this) | nindent 2 }}
 spec:
-  ca: {secretName: nodewell-ca}
+  ca: {secretName: nodewell-cert-manager-ca}
 {{- end }}
 {{- range include "nodewell.servers" . | splitList " " }}
 {{- $component := dict "root" $ "component" . }}

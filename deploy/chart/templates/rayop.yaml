@@ -10,9 +10,7 @@ args:
   {{- with .Values.rayop.watchNamespaces }}
   - --watch-namespaces={{ join "," . }}
   {{- end }}
-  {{- if hasKey .Values.rayop "allowedNodeLabels" }}
-  - --allowed-node-labels={{ join "," .Values.rayop.allowedNodeLabels }}
-  {{- end }}
+  {{- include "nodewell.allowlist" (dict "root" . "component" "rayop") | nindent 2 }}
 volumeMounts:
   - {name: tls, mountPath: /etc/nodewell/tls, readOnly: true}
   - {name: nodemetadata, mountPath: /etc/nodewell/nodemetadata, readOnly: true}

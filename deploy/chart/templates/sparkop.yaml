@@ -8,11 +8,7 @@ args:
   {{- with .Values.sparkop.watchNamespaces }}
   - --watch-namespaces={{ join "," . }}
   {{- end }}
-  {{- /* One list says which Node labels tenants may see, unless sparkop is given its own. */}}
-  {{- $labels := ternary .Values.sparkop .Values.rayop (hasKey .Values.sparkop "allowedNodeLabels") }}
-  {{- if hasKey $labels "allowedNodeLabels" }}
-  - --allowed-node-labels={{ join "," $labels.allowedNodeLabels }}
-  {{- end }}
+  {{- include "nodewell.allowlist" (dict "root" . "component" "sparkop") | nindent 2 }}
 volumeMounts:
   - {name: nodemetadata, mountPath: /etc/nodewell/nodemetadata, readOnly: true}
 volumes:
