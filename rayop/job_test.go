@@ -142,13 +142,14 @@ func anInteractiveJobWaitsForItsID(x stage) {
 }
 
 func aBorrowedClusterIsLeftAlone(x stage) {
-	borrower := func(name string) *rayv1.RayJob {
+	borrower := func(name, cluster string) *rayv1.RayJob {
 		j := x.job(name, rayv1.HTTPMode)
-		j.Spec.RayClusterSpec, j.Spec.ClusterSelector = nil, map[string]string{ray.LabelCluster: "shared"}
+		j.Spec.RayClusterSpec, j.Spec.ClusterSelector = nil, map[string]string{ray.LabelCluster: cluster}
 		return x.submit(j)
 	}
-	done, deleted, late := borrower("done"), borrower("deleted"), borrower("late")
-	x.awaitEvent("RayJob", "RayClusterNotFound", "shared")
+	done, deleted, late := borrower("done", "shared"), borrower("deleted", "shared"), borrower("late", "shred")
+	x.awaitEvent("RayJob", "RayClusterNotFound", "shred")
+	x.patch(late, `{"spec":{"clusterSelector":{"ray.io/cluster":"shared"}}}`)
 	head := x.heads.HeadOf(x.namespace, "shared")
 	head.Edit(func(s *raysim.State) { s.Token = "sesame" })
 	x.create(&corev1.Secret{ObjectMeta: x.meta("token"), StringData: map[string]string{"auth_token": "sesame\n"}})

@@ -22,7 +22,8 @@ type Poller[Q comparable, A any] struct {
 
 // Follow returns the latest answer to question, or nil if there is none yet. A new
 // question forgets the old answer, so what comes back was asked after it was first put.
-// ask is then called every interval until ctx ends, and changed after each new answer.
+// ask is then called every interval until ctx ends, or once if that is zero, and
+// changed after each new answer.
 func (p *Poller[Q, A]) Follow(ctx context.Context, question Q, interval time.Duration, ask func(context.Context) A, changed func()) *A {
 	if p.cancel != nil && p.question == question {
 		return p.answer.Load()
@@ -55,6 +56,9 @@ func poll[A any](ctx context.Context, interval time.Duration, latest *atomic.Poi
 		if !reflect.DeepEqual(latest.Load(), &answer) {
 			latest.Store(&answer)
 			changed()
+		}
+		if interval == 0 {
+			return
 		}
 		timer.Reset(max(time.Until(due), interval/2))
 		select {

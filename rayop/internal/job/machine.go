@@ -170,6 +170,9 @@ func (m *machine) attempt() {
 
 func (m *machine) start() {
 	s := &m.Status
+	if ray.Borrows(&m.Spec) && m.cluster == nil { // A misspelt name can be mended.
+		s.RayClusterName = m.Spec.ClusterSelector[ray.LabelCluster]
+	}
 	if s.Message = m.obstacle; m.dashboard == "" {
 		return
 	}

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 
@@ -84,10 +83,9 @@ func (p *pass) stop(ctx context.Context) bool {
 	if err != nil {
 		return true
 	}
-	const never = 1000 * time.Hour
 	q := question{head: builder.Head(), id: p.Status.JobId, stop: true}
 	session := p.Dashboards.Session(q.head)
-	outcome := p.memory.poller.Follow(p.Tenure(), q, never, func(ctx context.Context) (r report) {
+	outcome := p.memory.poller.Follow(p.Tenure(), q, 0, func(ctx context.Context) (r report) {
 		if err := session.Stop(ctx, q.id); err != nil {
 			r.failure = err.Error()
 		}

@@ -1,0 +1,98 @@
+package validate
+
+import (
+	"strings"
+	"testing"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
+)
+
+const smallCluster = `{headGroupSpec: {template: {spec: {containers: [{name: ray}]}}}}`
+
+var validParents = map[string]string{
+	"RayJob":     `{metadata: {name: j}, spec: {rayClusterSpec: ` + smallCluster + `}}`,
+	"RayService": `{metadata: {name: s}, spec: {rayClusterConfig: ` + smallCluster + `}}`,
+	"RayCronJob": `{metadata: {name: c}, spec: {schedule: "@daily", jobTemplate: {spec: {rayClusterSpec: ` + smallCluster + `}}}}`,
+}
+
+// editedParent merges YAML into a valid object of the kind.
+func editedParent(t *testing.T, kind, edit string) []byte {
+	valid, err := yaml.YAMLToJSON([]byte(validParents[kind]))
+	require.NoError(t, err)
+	change, err := yaml.YAMLToJSON([]byte(edit))
+	require.NoError(t, err)
+	edited, err := jsonpatch.MergePatch(valid, change)
+	require.NoError(t, err)
+	return edited
+}
+
+func TestParents(t *testing.T) {
+	const borrow = "clusterSelector: {ray.io/cluster: c}"
+	rules := func(a, b string) string {
+		return "spec: {deletionStrategy: {deletionRules: [{policy: " + a + "}}, {policy: " + b + "}}]}}"
+	}
+	const after = ", condition: {jobStatus: FAILED, ttlSeconds: "
+	for kind, cases := range map[string][][2]string{
+		"RayJob": {
+			{"{}", ""},
+			{"metadata: {name: " + strings.Repeat("a", 48) + "}", "metadata.name"},
+			{"metadata: {labels: {volcano.sh/queue-name: q}}", "metadata.labels[volcano.sh/queue-name]"},
+			{"spec: {rayClusterSpec: null}", "spec.rayClusterSpec"},
+			{"spec: {rayClusterSpec: {upgradeStrategy: {type: Recreate}}}", "spec.rayClusterSpec.upgradeStrategy"},
+			{"spec: {clusterSelector: {name: c}}", "spec.clusterSelector[ray.io/cluster]"},
+			{"spec: {suspend: true}", "spec.suspend"},
+			{"spec: {ttlSecondsAfterFinished: 1}", "spec.ttlSecondsAfterFinished"},
+			{"spec: {activeDeadlineSeconds: 0}", "spec.activeDeadlineSeconds"},
+			{"spec: {backoffLimit: 1, " + borrow + "}", "spec.backoffLimit"},
+			{"spec: {backoffLimit: 1, submissionMode: InteractiveMode}", "spec.backoffLimit"},
+			{"spec: {submissionMode: Http}", "spec.submissionMode"},
+			{"spec: {submissionMode: SidecarMode, submitterConfig: {}, " + borrow + "}", "spec.submitterConfig spec.clusterSelector"},
+			{"spec: {submitterPodTemplate: {}}", "spec.submitterPodTemplate.spec.containers"},
+			{"spec: {runtimeEnvYAML: '[a]', entrypointResources: '{a: 1}', jobId: ../x}", "spec.runtimeEnvYAML spec.entrypointResources spec.jobId"},
+			{"spec: {entrypoint: " + strings.Repeat("a", 130<<10) + "}", "spec.entrypoint"},
+			{"spec: {deletionStrategy: {onSuccess: {policy: DeleteCluster}}, " + borrow + "}", "spec.deletionStrategy.onSuccess.policy spec.deletionStrategy.onFailure.policy"},
+			{rules("DeleteSelf"+after+"9", "DeleteWorkers"+after+"1"), ""},
+			{rules("DeleteSelf"+after+"1", "DeleteWorkers"+after+"9"), "spec.deletionStrategy.deletionRules[1].condition.ttlSeconds"},
+			{rules("DeleteSelf"+after+"1", "DeleteSelf"+after+"9"), "spec.deletionStrategy.deletionRules[1].policy"},
+		},
+		"RayService": {
+			{"metadata: {annotations: {ray.io/initializing-timeout: '90'}}", ""},
+			{"metadata: {annotations: {ray.io/initializing-timeout: soon}}", "metadata.annotations[ray.io/initializing-timeout]"},
+			{"spec: {serveConfigV2: 'a: ['}", "spec.serveConfigV2"},
+			{"spec: {upgradeStrategy: {clusterUpgradeOptions: {}}}", "spec.upgradeStrategy.clusterUpgradeOptions"},
+			{"spec: {serveService: {spec: {type: ExternalName}}}", "spec.serveService.spec.type"},
+			{"spec: {rayClusterConfig: {headGroupSpec: {headService: {metadata: {name: a}}}}}", "spec.rayClusterConfig.headGroupSpec.headService.metadata.name"},
+			{
+				"spec: {rayClusterConfig: {headGroupSpec: {template: {spec: {containers: [{ports: [{name: gcs}]}]}}}}}",
+				"spec.rayClusterConfig.headGroupSpec.template.spec.containers[0].ports",
+			},
+		},
+		"RayCronJob": {
+			{"spec: {timeZone: Asia/Taipei}", ""},
+			{"metadata: {name: " + strings.Repeat("a", 37) + "}", "metadata.name"},
+			{"spec: {timeZone: Mars/Olympus, schedule: 'CRON_TZ=UTC @daily'}", "spec.timeZone spec.schedule"},
+			{"spec: {schedule: 0 0 30 2 *}", "spec.schedule"},
+			{"spec: {jobTemplate: {spec: {entryPoint: a}}}", "spec.jobTemplate"},
+			{"spec: {jobTemplate: {spec: {suspend: true}, metadata: {labels: {a: '!'}}}}", "spec.jobTemplate.spec.suspend spec.jobTemplate.metadata.labels"},
+			{"spec: {jobTemplate: {spec: null, entrypoint: a}}", "spec.jobTemplate.rayClusterSpec"},
+		},
+	} {
+		for _, tc := range cases {
+			object := editedParent(t, kind, tc[0])
+			errs, err := (&Rules{}).Parent(kind, object, nil)
+			require.NoError(t, err)
+			var fields []string
+			for _, err := range errs {
+				fields = append(fields, err.Field)
+			}
+			assert.Equal(t, tc[1], strings.Join(fields, " "), "%s %.200s", kind, tc[0])
+
+			errs, err = (&Rules{}).Parent(kind, object, object)
+			assert.NoError(t, err)
+			assert.Empty(t, errs, "an update is refused only for what it breaks")
+		}
+	}
+}
