@@ -25,6 +25,7 @@ func TestChildrenFollowTheSpec(t *testing.T) {
 	c := raytest.Cluster("c", raytest.Group("g", 1))
 	c.Annotations = map[string]string{ray.AnnotationServeService: "true"}
 	c.Spec.HeadGroupSpec.EnableIngress = new(true)
+	c.Spec.HeadServiceAnnotations = map[string]string{"old": "key"}
 	c.Spec.HeadGroupSpec.ServiceType = corev1.ServiceTypeNodePort
 	c.Spec.NetworkPolicy = &rayv1.NetworkPolicyConfig{Head: &rayv1.NetworkPolicyRules{EgressRules: []networkingv1.NetworkPolicyEgressRule{{}}}}
 	x.start(c)
@@ -35,19 +36,24 @@ func TestChildrenFollowTheSpec(t *testing.T) {
 	x.await("c-workers-g", policy)
 	x.await("c-head", policy)
 	require.Len(t, policy.Spec.Egress, 2)
+	x.patch(service, `{"metadata":{"annotations":{"someone":"else"}}}`)
 	allocated := service.Spec.DeepCopy()
+	delete(allocated.Selector, ray.LabelAppName)
 
 	x.edit(c, func() {
 		c.Annotations, c.Spec.HeadGroupSpec.EnableIngress, c.Spec.NetworkPolicy.Head = nil, nil, nil
 		c.Spec.HeadServiceAnnotations = map[string]string{"team": "a"}
+		c.Spec.HeadGroupSpec.Template.Labels = map[string]string{ray.LabelAppName: "renamed"}
 	})
 	x.awaitGone(ingress)
 	x.awaitGone(serve)
 	x.await("c-head", policy)
 	assert.Len(t, policy.Spec.Egress, 1)
+	service = &corev1.Service{}
 	x.await("c-head-svc", service)
-	assert.Equal(t, "a", service.Annotations["team"])
-	assert.Equal(t, *allocated, service.Spec, "the address and the node ports stay")
+	assert.Subset(t, service.Annotations, map[string]string{"team": "a", "someone": "else"})
+	assert.NotContains(t, service.Annotations, "old")
+	assert.Equal(t, *allocated, service.Spec, "the address and the node ports stay, and the running head is still selected")
 
 	x.edit(c, func() { c.Spec.NetworkPolicy = nil })
 	x.awaitGone(policy)
@@ -91,6 +97,21 @@ func TestTheAuthTokenIsMadeOnce(t *testing.T) {
 	x.awaitPods(c, ray.HeadGroup, 1, head)
 	x.await("c", &later)
 	assert.Equal(t, first.Data, later.Data)
+}
+
+func TestTheTokenOfAnEarlierClusterIsNotUsed(t *testing.T) {
+	x := sharedSpace(t)
+	stale := &corev1.Secret{ObjectMeta: x.meta("c")}
+	stale.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(x.start(raytest.Cluster("earlier")), rayv1.GroupVersion.WithKind(ray.KindCluster))}
+	x.create(stale)
+	c := x.place(raytest.Cluster("c"))
+	c.Spec.AuthOptions = &rayv1.AuthOptions{Mode: rayv1.AuthModeToken}
+	x.create(c)
+	assert.Equal(t, "FailedToCreateSecret", x.awaitCondition(c, status.Degraded).Reason)
+	x.delete(stale)
+	x.awaitState(c, rayv1.Ready)
+	x.await("c", stale)
+	assert.True(t, metav1.IsControlledBy(stale, c))
 }
 
 func TestARetainedClaimOutlivesItsClusterAndIsTakenBack(t *testing.T) {

@@ -77,7 +77,7 @@ func TestScalingAndReplacing(t *testing.T) {
 	x.edit(c, func() { c.Spec.WorkerGroupSpecs[0].GroupName = "renamed" })
 	x.awaitPods(c, "renamed", 2)
 	x.awaitPods(c, "g", 0)
-	x.awaitEvent("RayCluster", "RemovedWorkerGroup", "group g ")
+	x.awaitEvent("RayCluster", "RemovedWorkerGroup", "deleted: g")
 }
 
 func TestAWorkerStuckTerminatingGivesUpItsPlace(t *testing.T) {
@@ -158,7 +158,7 @@ func TestAQuotaHoldsUpOnlyWhatItRefuses(t *testing.T) {
 	x.awaitPods(c, "g", 1)
 	x.eventually(func(t *assert.CollectT) { assert.Len(t, x.pods(c, "chips"), 6) })
 	assert.Equal(t, "FailedCreateWorkerPod", x.awaitCondition(c, rayv1.RayClusterReplicaFailure).Reason)
-	x.awaitEvent("RayCluster", "FailedToCreateWorkerPod", "exceeded quota")
+	x.awaitEvent("RayCluster", "FailedToCreateWorkerPod", `pods "c-chips-worker-" is forbidden: exceeded quota`)
 
 	x.delete(quota)
 	x.awaitNoCondition(c, rayv1.RayClusterReplicaFailure)

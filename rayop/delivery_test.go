@@ -114,10 +114,19 @@ func TestDelivery(t *testing.T) {
 		c := x.start(raytest.Cluster("c", rackGroup(1)))
 		first := x.pods(c, "g")[0]
 		x.setStatus(first, crashLooping)
-		x.awaitCondition(c, status.NodeLabelsMissing)
+		x.edit(c, func() { c.Spec.WorkerGroupSpecs[0].Template.Spec.SchedulerName = "by-hand" })
 		x.settle(c)
 		x.labelNode(raytest.Rack, new("r1"))
-		x.awaitDelivery(c, 1, rackR1, first)
+		x.awaitGone(&first)
+
+		// It has crashed by the time rayop sees it bound.
+		x.eventually(func(t *assert.CollectT) { assert.Len(t, x.pods(c, "g"), 1) })
+		second := x.pods(c, "g")[0]
+		x.setStatus(second, `{"phase":"Running"}`)
+		x.setStatus(second, crashLooping)
+		binding := &corev1.Binding{ObjectMeta: x.meta(second.Name), Target: corev1.ObjectReference{Name: x.namespace}}
+		require.NoError(t, x.Client.CoreV1().Pods(x.namespace).Bind(x.ctx, binding, metav1.CreateOptions{}))
+		assert.Equal(t, second.UID, x.awaitDelivery(c, 1, rackR1)[0].UID)
 		assert.Equal(t, 1, x.requests()["delete pods"])
 	})
 

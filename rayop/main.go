@@ -26,6 +26,8 @@ type options struct {
 	cluster  cluster.Options
 	parents  parents
 	rules    validate.Rules
+	// kubeRayHomes is --kuberay-installed-in.
+	kubeRayHomes []string
 }
 
 func main() {
@@ -38,6 +40,8 @@ func main() {
 	o.cluster.AddFlags(flags)
 	o.parents.addFlags(flags)
 	o.rules.Allowed.AddFlag(flags)
+	flags.StringSliceVar(&o.kubeRayHomes, "kuberay-installed-in", nil,
+		"Namespaces in which any KubeRay pod or Lease is believed. Elsewhere its ServiceAccount must have KubeRay's rights.")
 	cmd.AddCommand(preflight.Command())
 	daemon.Main(cmd)
 }
@@ -66,7 +70,7 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 func (o *options) register(ctx context.Context, op *operator.Operator) error {
 	o.rules.Webhooks = op.Webhooks != nil
 	resolver, errResolver := op.LabelResolver(o.rules.Allowed)
-	rivals, errRivals := rival.Register(op)
+	rivals, errRivals := rival.Register(op, o.kubeRayHomes)
 	if err := errors.Join(errResolver, errRivals, o.rules.DetectOpenShift(op.Manager.GetRESTMapper())); err != nil {
 		return err
 	}

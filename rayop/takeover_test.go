@@ -53,12 +53,26 @@ func TestMovingOverOneNamespaceAtATime(t *testing.T) {
 	s := ownSystem(t, localcluster.Options{Kubelets: true, RunUnboundPods: true}, "--watch-namespaces=moved,moving")
 	moved, x, outside := s.space(t, "moved"), s.space(t, "moving"), s.space(t, "outside")
 
+	// A tenant's Lease or label stops rayop nowhere else; KubeRay's rights make the difference.
+	for _, args := range [][]string{
+		{"create", "clusterrole", "kuberay", "--verb=update", "--resource=rayclusters.ray.io/status"},
+		{"create", "clusterrolebinding", "kuberay", "--clusterrole=kuberay", "--serviceaccount=outside:kuberay-operator"},
+	} {
+		_, err := x.Kubectl(x.ctx, args...)
+		require.NoError(t, err)
+	}
+	x.eventually(func(t *assert.CollectT) {
+		_, err := x.Kubectl(x.ctx, "auth", "can-i", "update", "rayclusters", "--subresource=status", "--as=system:serviceaccount:outside:kuberay-operator")
+		assert.NoError(t, err)
+	})
 	lease := &coordinationv1.Lease{ObjectMeta: outside.meta(rival.LeaseName), Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: new("kuberay_1"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 	}}
 	lease.Annotations = map[string]string{rival.ScopeAnnotation: "moving,outside"}
+	tenants := &coordinationv1.Lease{ObjectMeta: s.space(t, "tenant").meta(rival.LeaseName), Spec: lease.Spec}
+	x.create(tenants)
 	x.create(lease)
-	x.eventually(func(t *assert.CollectT) { assert.Contains(t, x.rayop.Logs(), "KubeRay is running") })
+	x.eventually(func(t *assert.CollectT) { assert.Contains(t, x.rayop.Logs(), "Lease outside/") })
 
 	// While they are KubeRay's, not even the webhook has a say.
 	encrypted := raytest.Cluster("encrypted")
@@ -103,6 +117,12 @@ func TestMovingOverOneNamespaceAtATime(t *testing.T) {
 	assert.Zero(t, x.requests()["delete pods"]+x.requests()["update services"])
 	assert.Equal(t, 2, x.requests()["create pods"])
 	assert.Empty(t, outside.requests())
+
+	head := x.pods(c, ray.HeadGroup)[0]
+	x.delete(&head)
+	x.awaitPods(c, ray.HeadGroup, 1, head)
+	x.awaitPods(c, "dropped", 1)
+	assert.Zero(t, x.requests()["delete pods"], "the orphans outlive the head")
 
 	t.Run("start-up names the fields that the CRD lacks", func(t *testing.T) {
 		_, err := x.Kubectl(x.ctx, "patch", "crd/rayclusters.ray.io", "--type=json",

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -28,6 +29,9 @@ const (
 	kindClaim   = "PersistentVolumeClaim"
 	kindAccount = "ServiceAccount"
 )
+
+// fieldManager is what the API server makes of rayop's user agent.
+const fieldManager = "rayop"
 
 type childKey struct{ kind, name string }
 
@@ -215,11 +219,39 @@ func (p *pass) updateChild(ctx context.Context, key childKey, live, child client
 		}))
 	}
 	child.SetResourceVersion(live.GetResourceVersion())
-	child.SetLabels(overlay(live.GetLabels(), child.GetLabels()))
-	child.SetAnnotations(overlay(live.GetAnnotations(), child.GetAnnotations()))
+	labels, annotations := othersMetadata(live)
+	child.SetLabels(overlay(labels, child.GetLabels()))
+	child.SetAnnotations(overlay(annotations, child.GetAnnotations()))
+	if service, ok := child.(*corev1.Service); ok {
+		// A running head keeps the labels that it was made with, so select on what old and new share.
+		maps.DeleteFunc(service.Spec.Selector, func(key, value string) bool {
+			return live.(*corev1.Service).Spec.Selector[key] != value && key != ray.LabelCluster && key != ray.LabelNodeType
+		})
+	}
 	child.SetFinalizers(live.GetFinalizers())
 	child.SetOwnerReferences(live.GetOwnerReferences())
 	return p.client.Update(ctx, child)
+}
+
+// othersMetadata returns the labels and annotations that rayop did not write, so
+// that an update removes only those that have left the spec.
+func othersMetadata(live client.Object) (labels, annotations map[string]string) {
+	var ours struct {
+		Metadata struct {
+			Labels      map[string]any `json:"f:labels"`
+			Annotations map[string]any `json:"f:annotations"`
+		} `json:"f:metadata"`
+	}
+	for _, entry := range live.GetManagedFields() {
+		if entry.Manager == fieldManager && entry.FieldsV1 != nil {
+			_ = json.Unmarshal(entry.FieldsV1.GetRawBytes(), &ours) // At worst a key stays.
+		}
+	}
+	without := func(all map[string]string, written map[string]any) map[string]string {
+		maps.DeleteFunc(all, func(key, _ string) bool { return written["f:"+key] != nil })
+		return all
+	}
+	return without(live.GetLabels(), ours.Metadata.Labels), without(live.GetAnnotations(), ours.Metadata.Annotations)
 }
 
 // updateClaim follows the size and the deletion policy, and so also takes back a

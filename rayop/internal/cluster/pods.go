@@ -5,12 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
@@ -29,10 +30,12 @@ func (p *pass) syncPods(ctx context.Context, mayCreate bool) error {
 		mayCreate = false
 		p.warn(status.Degraded, "HeadPodLost", "The head is gone, and the annotation "+ray.AnnotationNoHeadRestart+" forbids another.")
 	}
-	errs := []error{
-		p.memory.withGroup(headKey, func(m *groupMemory) error { return p.syncHead(ctx, m, mayCreate) }),
-		p.syncOrphans(ctx),
+	kept, removed := p.Orphans()
+	err := p.keepOrphans(ctx, kept)
+	if err == nil {
+		err = p.memory.withGroup(headKey, func(m *groupMemory) error { return p.syncHead(ctx, m, mayCreate) })
 	}
+	errs := []error{err, p.removeOrphans(ctx, removed)}
 	for i := range p.Spec.WorkerGroupSpecs {
 		g := &p.Spec.WorkerGroupSpecs[i]
 		errs = append(errs, p.memory.withGroup(g.GroupName, func(m *groupMemory) error { return p.syncGroup(ctx, g, m, mayCreate) }))
@@ -68,15 +71,10 @@ func names(all []*pods.Pod) []string {
 
 // stamp takes a head over from KubeRay, as being up to date with today's spec.
 func (p *pass) stamp(ctx context.Context, head *pods.Pod) error {
-	annotations := map[string]any{
+	return p.annotate(ctx, head, map[string]any{
 		ray.AnnotationOperatorVersion: ray.OperatorVersion,
 		ray.AnnotationFingerprint:     ray.Fingerprint(p.RayCluster),
-		ray.AnnotationOrphans:         nil,
-	}
-	if kept, _ := p.Orphans(); len(kept) > 0 {
-		annotations[ray.AnnotationOrphans] = strings.Join(kept, ",")
-	}
-	return p.annotate(ctx, head, annotations)
+	})
 }
 
 func (p *pass) createHead(ctx context.Context) *status.Problem {
@@ -116,19 +114,34 @@ func (p *pass) checkAccount(ctx context.Context) *status.Problem {
 	}
 }
 
-// ensureSecret only ever creates, so rayop needs no right to read Secrets.
+// ensureSecret never replaces a token.
 func (p *pass) ensureSecret(ctx context.Context) *status.Problem {
 	secret := p.builder.AuthSecret()
 	if secret == nil || p.memory.secretMade {
 		return nil
 	}
-	switch err := p.client.Create(ctx, secret); {
-	case err == nil:
+	err := p.client.Create(ctx, secret)
+	if err == nil {
 		p.created("Secret", secret.Name)
-	case !apierrors.IsAlreadyExists(err):
+	} else if apierrors.IsAlreadyExists(err) {
+		err = p.checkSecret(ctx, client.ObjectKeyFromObject(secret))
+	}
+	if err != nil {
 		return &status.Problem{Condition: status.Degraded, Reason: "FailedToCreateSecret", Message: err.Error()}
 	}
 	p.memory.secretMade = true
+	return nil
+}
+
+// checkSecret refuses the Secret of an earlier cluster of this name, which is about to go.
+func (p *pass) checkSecret(ctx context.Context, key client.ObjectKey) error {
+	live := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Secret"}}
+	if err := p.api.Get(ctx, key, live); err != nil {
+		return err
+	}
+	if ownedByOther(live, p.RayCluster) {
+		return fmt.Errorf("the Secret %s belongs to something else; name it in authOptions.secretName to use it", key.Name)
+	}
 	return nil
 }
 
@@ -151,22 +164,35 @@ func (p *pass) pace(m *groupMemory, needed bool, create func() *status.Problem) 
 	p.wakeAt(m.retryAt)
 }
 
-func (p *pass) syncOrphans(ctx context.Context) error {
-	kept, removed := p.Orphans()
-	if len(kept) > 0 {
-		p.warn("", "OrphanedWorkerPods", "These groups had left the spec before rayop took over, so their pods are yours to delete: "+summary(kept, ", "))
+func groupNames(workers []*pods.Pod) string {
+	groups := sets.New[string]()
+	for _, pod := range workers {
+		groups.Insert(pod.Group)
 	}
-	var deletions []plan.Deletion
-	for _, group := range removed {
-		p.warn("", "RemovedWorkerGroup", "The group "+group+" is no longer in the spec, so its pods are deleted.")
-		deletions = append(deletions, plan.DeleteAll(p.Groups[group], "the group was removed")...)
+	return summary(sets.List(groups), ", ")
+}
+
+func (p *pass) keepOrphans(ctx context.Context, kept []*pods.Pod) error {
+	if len(kept) == 0 {
+		return nil
+	}
+	p.warn("", "OrphanedWorkerPods", "These groups had left the spec before rayop took over, so their pods are yours to delete: "+groupNames(kept))
+	unmarked := slices.DeleteFunc(kept, func(pod *pods.Pod) bool { return pod.Orphaned })
+	return errors.Join(inParallel(unmarked, func(pod *pods.Pod) error {
+		return p.annotate(ctx, pod, map[string]any{ray.AnnotationOrphaned: "true"})
+	})...)
+}
+
+func (p *pass) removeOrphans(ctx context.Context, removed []*pods.Pod) error {
+	if len(removed) > 0 {
+		p.warn("", "RemovedWorkerGroup", "These groups are no longer in the spec, so their pods are deleted: "+groupNames(removed))
 	}
 	for name := range p.memory.groups {
 		if name != headKey && ray.Group(p.RayCluster, name) == nil {
 			drop(&p.memory.groups, name)
 		}
 	}
-	return p.deletePods(ctx, deletions, "FailedDeleteWorkerPod")
+	return p.deletePods(ctx, plan.DeleteAll(removed, "the group was removed"), "FailedDeleteWorkerPod")
 }
 
 func (p *pass) syncGroup(ctx context.Context, spec *rayv1.WorkerGroupSpec, m *groupMemory, mayCreate bool) error {

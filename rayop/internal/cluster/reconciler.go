@@ -92,6 +92,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	err := r.client.Get(ctx, req.NamespacedName, c)
 	if apierrors.IsNotFound(err) || err == nil && ray.ManagedElsewhere(c) {
 		r.forget(req.NamespacedName)
+		if _, due := r.Store.Overdue(req.NamespacedName, time.Now()); !due.IsZero() {
+			r.wake(req.NamespacedName, time.Until(due))
+		}
 		return reconcile.Result{}, r.settle(ctx, req.NamespacedName)
 	}
 	if err != nil {

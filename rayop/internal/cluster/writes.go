@@ -3,8 +3,11 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -70,11 +73,25 @@ func untilFailure[T, R any](items []T, do func(T) (R, error)) (results []R, firs
 func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
 	note := pods.Summarize(pod)
 	r.Store.Creating(note, time.Now())
-	// The watch will show the pod, so the answer is kept short and is not decoded.
-	err := r.core.Post().Namespace(pod.Namespace).Resource("pods").SetHeader("Accept", metadataOnly).Body(pod).Do(ctx).Error()
+	err := r.post(ctx, pod)
 	if apierror.Refused(err) {
 		r.Store.Refused(note)
 	}
+	if err != nil && pod.GenerateName != "" {
+		// Without the random name, a repeated refusal is no news, and costs no status or event.
+		return errors.New(strings.ReplaceAll(err.Error(), pod.Name, pod.GenerateName))
+	}
+	return err
+}
+
+// post keeps the answer short and does not decode it, as the watch will show the pod.
+func (r *Reconciler) post(ctx context.Context, pod *corev1.Pod) error {
+	answer, err := r.core.Post().Namespace(pod.Namespace).Resource("pods").SetHeader("Accept", metadataOnly).Body(pod).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	defer answer.Close()
+	_, err = io.Copy(io.Discard, answer)
 	return err
 }
 

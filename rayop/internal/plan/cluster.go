@@ -3,7 +3,6 @@ package plan
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -89,21 +88,21 @@ func (c Cluster) Recreate() []Deletion {
 	return DeleteAll(c.Heads, why)
 }
 
-// Orphans returns the groups that still have pods but are not in the spec. Those
-// that were so when rayop took over are kept: KubeRay leaves such pods running, so
-// someone may rely on them.
-func (c Cluster) Orphans() (kept, removed []string) {
-	var stamped []string
-	if head := c.Head(); head != nil {
-		stamped = strings.Split(head.Head.Orphans, ",")
-	}
+// Orphans returns the workers whose group is not in the spec. Those that were so
+// when rayop took over are kept, and must be marked before the head is rayop's:
+// KubeRay leaves such pods running, so someone may rely on them.
+func (c Cluster) Orphans() (kept, removed []*pods.Pod) {
+	takingOver := c.Head() == nil || c.Inherited()
 	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
-		switch {
-		case ray.Group(c.RayCluster, name) != nil:
-		case c.Inherited() || slices.Contains(stamped, name):
-			kept = append(kept, name)
-		default:
-			removed = append(removed, name)
+		if ray.Group(c.RayCluster, name) != nil {
+			continue
+		}
+		for _, pod := range c.Groups[name] {
+			if pod.Orphaned || takingOver && !pod.Terminating {
+				kept = append(kept, pod)
+			} else {
+				removed = append(removed, pod)
+			}
 		}
 	}
 	return kept, removed

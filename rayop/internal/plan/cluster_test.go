@@ -38,11 +38,18 @@ func TestOrphans(t *testing.T) {
 	c := raytest.Cluster("c", raytest.Group("g", 1))
 	in := func(group string) *pods.Pod { return worker(group, 0, func(p *pods.Pod) { p.Group = group }) }
 
-	kept, removed := owned(c, pods.Head{OperatorVersion: "v1.8.0"}, in("g"), in("x"), in("y")).Orphans()
-	assert.Equal(t, []string{"x", "y"}, kept)
-	assert.Empty(t, removed)
+	workers := []*pods.Pod{in("g"), in("x"), in("y")}
 
-	kept, removed = owned(c, pods.Head{OperatorVersion: ray.OperatorVersion, Orphans: "x"}, in("g"), in("x"), in("y")).Orphans()
-	assert.Equal(t, []string{"x"}, kept)
-	assert.Equal(t, []string{"y"}, removed)
+	headless := owned(c, pods.Head{}, workers...)
+	headless.Heads = nil
+	for _, cluster := range []Cluster{owned(c, pods.Head{OperatorVersion: "v1.8.0"}, workers...), headless} {
+		kept, removed := cluster.Orphans()
+		assert.Equal(t, workers[1:], kept)
+		assert.Empty(t, removed)
+	}
+
+	workers[1].Orphaned = true
+	kept, removed := owned(c, pods.Head{OperatorVersion: ray.OperatorVersion}, workers...).Orphans()
+	assert.Equal(t, workers[1:2], kept)
+	assert.Equal(t, workers[2:], removed)
 }

@@ -71,7 +71,9 @@ func (g Group) Plan() Workers {
 	wanted := ray.WantedReplicas(g.Spec)
 	live := slices.DeleteFunc(p.replicas(), p.retire)
 	live = p.trim(live, wanted)
-	for _, r := range live {
+	partial := slices.DeleteFunc(slices.Clone(live), func(r replica) bool { return len(r) == p.hosts })
+	needed := max(wanted-(len(live)-len(partial)), 0) // Surplus that the autoscaler has yet to name stays partial.
+	for _, r := range partial[:min(needed, len(partial))] {
 		p.complete(r)
 	}
 	p.grow(wanted - len(live) - p.leaving)
@@ -110,6 +112,8 @@ func (p *planner) replicas() []replica {
 	}
 	return slices.AppendSeq(all, slices.Chunk(unlabelled, p.hosts))
 }
+
+func isUnseen(pod *pods.Pod) bool { return pod.Unseen }
 
 func (p *planner) isNamed(pod *pods.Pod) bool { return p.named.Has(pod.Name) }
 
@@ -169,7 +173,7 @@ func (p *planner) retire(r replica) bool {
 
 func (p *planner) remember(r replica) {
 	name := r.slot().Replica
-	whole := len(r) == p.hosts && !r.any(func(pod *pods.Pod) bool { return pod.Unseen })
+	whole := len(r) == p.hosts && !r.any(isUnseen)
 	if name == "" || !whole && !p.SeenWhole.Has(name) {
 		return
 	}
@@ -238,14 +242,11 @@ func (p *planner) idleness(r replica) int {
 
 // complete creates the hosts that a replica never got.
 func (p *planner) complete(r replica) {
-	switch {
-	case len(r) == p.hosts:
-	case r.slot().Replica == "":
-		missing := min(p.hosts-len(r), p.budget)
-		p.create(slices.Repeat([]ray.Slot{{Index: ray.NoIndex}}, missing))
-	default:
+	if r.slot().Replica != "" {
 		p.createHosts(r.slot(), r)
+		return
 	}
+	p.create(slices.Repeat([]ray.Slot{{Index: ray.NoIndex}}, min(p.hosts-len(r), p.budget)))
 }
 
 // createHosts finishes one replica before the next begins, so that a tight quota
@@ -261,7 +262,8 @@ func (p *planner) createHosts(slot ray.Slot, existing replica) {
 			others = append(others, slot)
 		}
 	}
-	if p.create(others); p.budget > 0 {
+	// The last host vouches for the others, so it waits while one of them is in doubt.
+	if p.create(others); p.budget > 0 && !existing.any(isUnseen) {
 		p.create([]ray.Slot{slot})
 	}
 }

@@ -119,6 +119,10 @@ func TestPlan(t *testing.T) {
 			replicas: 1, hosts: 2, edit: func(g *Group) { g.SeenWhole = sets.New("a") }, pods: list{host("a0")}, delete: []string{"a0"},
 		},
 		"a replica cut short is completed": {replicas: 1, hosts: 4, pods: list{host("a1")}, create: "0.0 0.2 | 0.3"},
+		"but not by its last host while another is in doubt": {
+			replicas: 1, hosts: 3, pods: list{host("a0", func(p *pods.Pod) { p.Unseen = true })}, create: "0.1",
+		},
+		"nor if it is no longer wanted": {replicas: 0, hosts: 2, edit: func(g *Group) { g.KeepSurplus = true }, pods: list{host("a0")}},
 		"and is the first surplus": {
 			replicas: 1, hosts: 2, pods: list{host("a0"), host("b0"), host("b1")}, delete: []string{"a0"},
 		},

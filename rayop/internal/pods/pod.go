@@ -48,6 +48,8 @@ type Pod struct {
 	LacksLabels bool
 	// Serves says that a RayService sends the pod requests while it is ready.
 	Serves bool
+	// Orphaned says that the pod has [ray.AnnotationOrphaned].
+	Orphaned bool
 	// ahead marks a summary made from the answer to a write.
 	ahead bool
 }
@@ -57,8 +59,8 @@ type Head struct {
 	IP string
 	// Reason and Message say why it is not ready.
 	Reason, Message string
-	// Fingerprint, OperatorVersion and Orphans are its annotations.
-	Fingerprint, OperatorVersion, Orphans string
+	// Fingerprint and OperatorVersion are its annotations.
+	Fingerprint, OperatorVersion string
 	// Submitter is set once a RayJob's sidecar has ended.
 	Submitter *Exit
 }
@@ -81,6 +83,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 		Slot:            slotOf(pod.Labels),
 		Node:            pod.Spec.NodeName,
 		Running:         pod.Status.Phase == corev1.PodRunning,
+		Orphaned:        ray.IsTrue(pod.Annotations[ray.AnnotationOrphaned]),
 		Terminating:     pod.DeletionTimestamp != nil,
 		Serves:          pod.Labels[ray.LabelServe] == "true",
 	}
@@ -162,7 +165,6 @@ func summarizeHead(pod *corev1.Pod) *Head {
 		IP:              pod.Status.PodIP,
 		Fingerprint:     pod.Annotations[ray.AnnotationFingerprint],
 		OperatorVersion: intern(pod.Annotations[ray.AnnotationOperatorVersion]),
-		Orphans:         pod.Annotations[ray.AnnotationOrphans],
 	}
 	head.Reason, head.Message = whyUnready(pod)
 	for i := range pod.Status.ContainerStatuses {

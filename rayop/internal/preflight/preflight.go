@@ -10,6 +10,7 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -22,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
@@ -66,7 +68,7 @@ func Check(ctx context.Context, config *rest.Config, api client.Client, rules *v
 			return Report{}, err
 		}
 	}
-	err := c.optional("webhook configurations", c.webhooks(ctx))
+	err := errors.Join(c.optional("webhook configurations", c.webhooks(ctx)), c.optional("KubeRay's pods", c.operators(ctx)))
 	return c.Report, err
 }
 
@@ -146,6 +148,22 @@ func (c *checker) refuse(kind string, object client.Object, errs field.ErrorList
 	if len(reasons) > 0 {
 		c.Refused = append(c.Refused, Refusal{kind, client.ObjectKeyFromObject(object), reasons})
 	}
+}
+
+// operators finds a KubeRay that gang-schedules, which its clusters need not show.
+func (c *checker) operators(ctx context.Context) error {
+	var list corev1.PodList
+	if err := c.api.List(ctx, &list, client.MatchingLabels(rival.PodLabels)); err != nil {
+		return err
+	}
+	for i := range list.Items {
+		if pod := &list.Items[i]; rival.GangSchedules(pod) {
+			c.Checked++
+			c.Refused = append(c.Refused, Refusal{"Pod", client.ObjectKeyFromObject(pod),
+				[]string{"this KubeRay uses a gang-scheduler plug-in (--batch-scheduler), which rayop does not support"}})
+		}
+	}
+	return nil
 }
 
 // webhooks finds KubeRay's, which would refuse writes once nothing answers them.

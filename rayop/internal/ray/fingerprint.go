@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"k8s.io/utils/ptr"
 )
 
 // OperatorVersion is rayop's value of [AnnotationOperatorVersion]. It names the
@@ -26,6 +27,9 @@ func Fingerprint(c *rayv1.RayCluster) string {
 		g := &spec.WorkerGroupSpecs[i]
 		g.Replicas, g.MinReplicas, g.MaxReplicas, g.Suspend = nil, nil, nil, nil
 		g.ScaleStrategy = rayv1.ScaleStrategy{}
+		if ptr.Deref(g.Priority, 0) == 0 {
+			g.Priority = nil // Newer CRDs default it, and upgrading them is no edit.
+		}
 		g.Template.Spec.Tolerations, g.Template.Spec.SchedulingGates = nil, nil
 	}
 	return Digest(&spec)

@@ -41,9 +41,8 @@ const (
 	AnnotationDeletionTimeout  = "ray.io/gcs-ft-deletion-timeout"
 	AnnotationFingerprint      = "ray.io/upgrade-strategy-recreate-hash"
 	AnnotationOperatorVersion  = "ray.io/kuberay-version"
-	// AnnotationOrphans, on a head that rayop took over, lists the groups that
-	// had pods but were no longer in the spec.
-	AnnotationOrphans = "nodewell.io/orphaned-groups"
+	// AnnotationOrphaned marks a worker whose group had left the spec before rayop took over.
+	AnnotationOrphaned = "nodewell.io/orphaned"
 	// AnnotationDigest, on a child, digests what rayop last built for it. A child is
 	// rewritten when that changes, and never for what others have done to it.
 	AnnotationDigest = "nodewell.io/digest"

@@ -48,6 +48,7 @@ func TestFingerprint(t *testing.T) {
 	c := base.DeepCopy()
 	g := &c.Spec.WorkerGroupSpecs[0]
 	c.Spec.Suspend, c.Spec.IdleSuspend, g.Suspend = new(false), new(false), new(true)
+	g.Priority = new(int32(0))
 	g.Replicas, g.MinReplicas, g.MaxReplicas = new(int32(7)), new(int32(2)), new(int32(9))
 	g.ScaleStrategy = rayv1.ScaleStrategy{WorkersToDelete: []string{"p"}, ScaleGate: []rayv1.ScaleGate{{Type: "t"}}}
 	g.Template.Spec.SchedulingGates = []corev1.PodSchedulingGate{{Name: "gate"}}

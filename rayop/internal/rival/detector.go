@@ -25,6 +25,7 @@ import (
 // Detector follows KubeRay's Leases in every namespace, and its pods in the watched ones.
 type Detector struct {
 	cache   cache.Cache
+	trust   trust
 	log     *slog.Logger
 	poke    chan struct{}
 	changed chan struct{}
@@ -33,7 +34,8 @@ type Detector struct {
 }
 
 // Register runs a Detector on every replica, which is not ready until it has synced.
-func Register(op *operator.Operator) (*Detector, error) {
+// homes are the namespaces, beside rayop's own, where a KubeRay is believed whatever its rights.
+func Register(op *operator.Operator, homes []string) (*Detector, error) {
 	// An operator confined to some namespaces may not list the pods of others.
 	podNamespaces := map[string]cache.Config{}
 	for _, namespace := range op.Namespaces {
@@ -53,6 +55,7 @@ func Register(op *operator.Operator) (*Detector, error) {
 		return nil, fmt.Errorf("watching for KubeRay: %w", err)
 	}
 	d := &Detector{cache: own, log: op.Log, poke: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	d.trust = trust{homes: append([]string{op.Namespace}, homes...), watched: op.Namespaces, may: reviewer(mgr.GetClient())}
 	op.AddReadyCheck("kuberay", func() error {
 		if !d.Synced() {
 			return errors.New("has not looked for KubeRay yet")
@@ -122,17 +125,17 @@ func (d *Detector) follow(ctx context.Context) error {
 			}
 		}
 		live, expiry := seen.live(leases.Items, time.Now())
-		d.publish(ctx, Find(pods.Items, live))
+		d.publish(ctx, d.trust.confine(ctx, Find(pods.Items, live)))
 
-		var expired <-chan time.Time
+		wait := reviewInterval // Rights are not watched.
 		if !expiry.IsZero() {
-			expired = time.After(time.Until(expiry))
+			wait = min(wait, time.Until(expiry))
 		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-d.poke:
-		case <-expired:
+		case <-time.After(wait):
 		}
 	}
 	return nil

@@ -14,6 +14,7 @@ import (
 
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
 
@@ -34,6 +35,8 @@ type Operator struct {
 	Evidence string
 	// Namespaces is empty if it manages all, or if that cannot be ruled out.
 	Namespaces []string
+	// Account is its ServiceAccount. For a Lease alone it is the usual name.
+	Account types.NamespacedName
 }
 
 // Manages reports whether the operator may act in a namespace.
@@ -47,20 +50,25 @@ func Find(pods []corev1.Pod, leases []coordinationv1.Lease) (found []Operator) {
 	leases = slices.Clone(leases)
 	for i := range pods {
 		pod := &pods[i]
-		if pod.Status.Phase != corev1.PodRunning {
+		if !running(pod) {
 			continue
 		}
 		namespaces, known := watched(pod)
 		if at := slices.IndexFunc(leases, func(l coordinationv1.Lease) bool { return l.Namespace == pod.Namespace }); at >= 0 && !known {
 			namespaces = splitList(leases[at].Annotations[ScopeAnnotation])
 		}
-		found = append(found, Operator{Evidence: fmt.Sprintf("pod %s/%s", pod.Namespace, pod.Name), Namespaces: namespaces})
+		found = append(found, Operator{
+			Evidence:   fmt.Sprintf("pod %s/%s", pod.Namespace, pod.Name),
+			Namespaces: namespaces,
+			Account:    types.NamespacedName{Namespace: pod.Namespace, Name: pod.Spec.ServiceAccountName},
+		})
 	}
 	for i := range leases {
 		if lease := &leases[i]; !slices.ContainsFunc(pods, func(p corev1.Pod) bool { return holds(&p, lease) }) {
 			found = append(found, Operator{
 				Evidence:   fmt.Sprintf("Lease %s/%s", lease.Namespace, lease.Name),
 				Namespaces: splitList(lease.Annotations[ScopeAnnotation]),
+				Account:    types.NamespacedName{Namespace: lease.Namespace, Name: "kuberay-operator"},
 			})
 		}
 	}
@@ -68,24 +76,41 @@ func Find(pods []corev1.Pod, leases []coordinationv1.Lease) (found []Operator) {
 	return found
 }
 
+// running leaves a pod that is being deleted to its Lease, since on a dead Node its
+// phase never changes.
+func running(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodRunning && pod.DeletionTimestamp == nil
+}
+
 // holds relies on a holder's identity starting with its host name.
 func holds(pod *corev1.Pod, lease *coordinationv1.Lease) bool {
-	return pod.Status.Phase == corev1.PodRunning && pod.Namespace == lease.Namespace &&
+	return running(pod) && pod.Namespace == lease.Namespace &&
 		strings.HasPrefix(ptr.Deref(lease.Spec.HolderIdentity, ""), pod.Name+"_")
 }
 
 // watched reads --watch-namespace from a pod's command line. A configuration file
 // overrides every flag, and a variable hides the value.
 func watched(pod *corev1.Pod) (namespaces []string, known bool) {
-	var args []string
-	for i := range pod.Spec.Containers {
-		args = slices.Concat(args, pod.Spec.Containers[i].Command, pod.Spec.Containers[i].Args)
-	}
+	args := commandLine(pod)
 	list := flagValue(args, "watch-namespace")
 	if flagValue(args, "config") != "" || strings.Contains(list, "$") {
 		return nil, false
 	}
 	return splitList(list), true
+}
+
+// GangSchedules reports whether a KubeRay pod's command line turns on a scheduler plug-in.
+func GangSchedules(pod *corev1.Pod) bool {
+	args := commandLine(pod)
+	return flagValue(args, "batch-scheduler") != "" ||
+		slices.Contains(args, "--enable-batch-scheduler") || slices.Contains(args, "--enable-batch-scheduler=true")
+}
+
+func commandLine(pod *corev1.Pod) (args []string) {
+	for i := range pod.Spec.Containers {
+		args = slices.Concat(args, pod.Spec.Containers[i].Command, pod.Spec.Containers[i].Args)
+	}
+	return args
 }
 
 // flagValue follows Go's flag package: one dash or two, and the last one wins.

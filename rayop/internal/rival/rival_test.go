@@ -1,6 +1,8 @@
 package rival
 
 import (
+	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -8,6 +10,7 @@ import (
 	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 func pod(phase corev1.PodPhase, args ...string) []corev1.Pod {
@@ -58,6 +61,35 @@ func TestFind(t *testing.T) {
 			assert.Equal(t, tc.manages, manages)
 		})
 	}
+}
+
+func TestEvidenceReachesNoFurtherThanItsAccountsRights(t *testing.T) {
+	rights := map[string][]string{"everywhere": {""}, "some": {"a"}}
+	confined := func(home, account string, claimed ...string) []string {
+		return trust{
+			homes: []string{"home"}, watched: []string{"a", "b"},
+			may: func(_ context.Context, account types.NamespacedName, namespace string) bool {
+				return slices.Contains(rights[account.Name], namespace)
+			},
+		}.confine(t.Context(), []Operator{{Account: types.NamespacedName{Namespace: home, Name: account}, Namespaces: claimed}})[0].Namespaces
+	}
+	assert.Empty(t, confined("home", "none"))
+	assert.Empty(t, confined("ray", "everywhere"))
+	assert.Equal(t, []string{"ray", "a"}, confined("ray", "some"))
+	assert.Equal(t, []string{"ray"}, confined("ray", "some", "b"))
+	assert.Equal(t, []string{"tenant"}, confined("tenant", "none"))
+}
+
+func TestAPodStuckTerminatingIsNoEvidence(t *testing.T) {
+	stuck := pod(corev1.PodRunning)
+	stuck[0].DeletionTimestamp = &metav1.Time{}
+	assert.Empty(t, Find(stuck, nil))
+}
+
+func TestGangSchedules(t *testing.T) {
+	assert.True(t, GangSchedules(&pod("", "--batch-scheduler", "volcano")[0]))
+	assert.True(t, GangSchedules(&pod("", "--enable-batch-scheduler")[0]))
+	assert.False(t, GangSchedules(&pod("", "--enable-batch-scheduler=false", "--batch-scheduler=")[0]))
 }
 
 func TestLeasesAreTimedByTheLocalClock(t *testing.T) {

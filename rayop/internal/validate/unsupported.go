@@ -1,15 +1,16 @@
 package validate
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/utils/ptr"
-
-	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
 // gangLabels ask one of KubeRay's scheduler plug-ins for a pod group or a queue.
 var gangLabels = []string{
-	"kai.scheduler/queue", "ray.io/scheduler-name", "volcano.sh/queue-name", "yunikorn.apache.org/app-id", "yunikorn.apache.org/queue",
+	"kai.scheduler/queue", "ray.io/priority-class-name", "ray.io/scheduler-name",
+	"volcano.sh/queue-name", "yunikorn.apache.org/app-id", "yunikorn.apache.org/queue",
 }
 
 // unsupported refuses what rayop does not implement. Running such a cluster
@@ -28,7 +29,7 @@ func (v *checker) unsupported() {
 
 	const gang, plugIns = "ray.io/gang-scheduling-enabled", "gang-scheduler plug-ins"
 	labels := metadataPath.Child("labels")
-	refuse(ray.IsTrue(v.c.Labels[gang]), labels.Key(gang), plugIns)
+	refuse(has(v.c.Labels, gang) && !strings.EqualFold(v.c.Labels[gang], "false"), labels.Key(gang), plugIns)
 	for _, key := range gangLabels {
 		refuse(has(v.c.Labels, key), labels.Key(key), plugIns)
 	}
