@@ -311,6 +311,16 @@ func TestFactsThatWereNotAskedForAreUnknown(t *testing.T) {
 	assert.Equal(t, "a is unsure", describe(set.Evaluate(node(""), rules.NewFacts(report, policy()))))
 }
 
+func TestANodeGivesItselfOnlyAllowedKeys(t *testing.T) {
+	facts := rules.NewFacts(&nodelabelerv1.Facts{Labels: labels{
+		"nvidia.com/a": "1", "vendor.feature.node.kubernetes.io/a": "1",
+		"network.topology.nvidia.com/leaf": "1", "notnvidia.com/a": "1", "plain": "1", "nvidia.com/a:NoExecute": "1", "nvidia.com/b": "not a value",
+	}}, policy())
+	plan := rules.Compile(objects(t, "discoveredLabels: true"), policy()).Evaluate(node(""), facts)
+	assert.Equal(t, "a: add nvidia.com/a=1, a: add vendor.feature.node.kubernetes.io/a=1", describe(plan))
+	assert.Len(t, facts.Problems, 5)
+}
+
 func TestAMangledRecordOwnsNothing(t *testing.T) {
 	n := node("a@k=v")
 	n.Annotations[v1alpha1.OwnedAnnotation] = `{"a": ["k"]}`
