@@ -15,6 +15,9 @@ VALUES ?= deploy/chart/values.yaml
 publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --registry='$(REGISTRY)' \
 	$(addprefix --arch=,$(ARCHS)) $(addprefix --binary=,$(notdir $(BINARIES)))
 
+# RUN ignores case. go test splits it at each |, so every part needs the flag.
+run = (?i)$(subst |,|(?i),$(RUN))
+
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
 
@@ -54,10 +57,10 @@ generate: ## Regenerate the gRPC code and the CRDs.
 
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.
 	E2E_KUBECONFIG='$(abspath $(CLUSTER))' E2E_REGISTRY='$(REGISTRY)' E2E_VERSION='$(VERSION)' \
-		go test -C tools/e2e -tags e2e -count=1 -timeout 1h -v -run '(?i)$(RUN)'
+		go test -C tools/e2e -tags e2e -count=1 -timeout 0 -v -run '$(run)'
 
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
-	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '(?i)$(RUN)'
+	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '$(run)'
 
 compat: ## Compare rayop with the KubeRay binary PEER on the manifests in folder SAMPLES.
 	PEER='$(abspath $(PEER))' SAMPLES='$(abspath $(SAMPLES))' go test -tags peer -count=1 -timeout 30m ./tools/compat -run '$(RUN)'

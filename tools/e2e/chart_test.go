@@ -17,9 +17,9 @@ import (
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -36,7 +36,7 @@ const (
 // The Helm release's values and role bindings, which are nil while there is none.
 var (
 	installed         []string
-	installedBindings sets.Set[string]
+	installedBindings map[string][]rbacv1.Subject
 )
 
 // install brings the release to the chart's defaults plus values, each as for
@@ -52,18 +52,24 @@ func install(t *testing.T, values ...string) {
 		loadComponents(t, manifest)
 		// Helm takes access away before the pods that used it have gone.
 		bindings := roleBindings(t, manifest)
-		if !bindings.IsSuperset(installedBindings) {
-			defer revokingAccess()()
+		if losers := losingAccess(installedBindings, bindings); len(losers) > 0 {
+			// The issuer loses the Secrets of a component that goes.
+			defer revokingAccess(append(losers, "nodemetadata")...)()
 		}
 		installed, installedBindings = values, bindings
 		helm(t, append([]string{"upgrade", "--install", "--force-conflicts", releaseName, chart}, setFlags(values)...)...)
 	}
 	awaitRollout(t)
+	usedCluster, usedNodewell = true, true
 }
 
 func baseValues() []string {
 	registry, version := imageSource()
-	return []string{"image.registry=" + registry, "image.tag=" + version, "certificates.caOverlap=" + (3 * volumeSync()).String()}
+	return []string{
+		"image.registry=" + registry, "image.tag=" + version, "certificates.caOverlap=" + (3 * volumeSync()).String(),
+		// A missing path would be created, and the rig's nodes share the host's /etc and /lib.
+		"nodelabeler-agent.hostPaths={/sys,/etc/os-release}", "nodelabeler-agent.featureDir=" + featureDir,
+	}
 }
 
 func imageSource() (registry, version string) {
@@ -100,17 +106,29 @@ func helm(t *testing.T, args ...string) string {
 	return out
 }
 
-func roleBindings(t *testing.T, manifest string) sets.Set[string] {
+// roleBindings returns the subjects of each binding, by its namespace and name.
+func roleBindings(t *testing.T, manifest string) map[string][]rbacv1.Subject {
 	t.Helper()
-	names := sets.New[string]()
+	subjects := map[string][]rbacv1.Subject{}
 	for document := range strings.SplitSeq(manifest, "\n---\n") {
 		if strings.Contains(document, "RoleBinding\n") {
-			var binding metav1.PartialObjectMetadata
+			var binding rbacv1.RoleBinding
 			require.NoError(t, yaml.Unmarshal([]byte(document), &binding))
-			names.Insert(binding.Namespace + "/" + binding.Name)
+			subjects[binding.Namespace+"/"+binding.Name] = binding.Subjects
 		}
 	}
-	return names
+	return subjects
+}
+
+func losingAccess(before, after map[string][]rbacv1.Subject) (accounts []string) {
+	for name, subjects := range before {
+		for _, subject := range subjects {
+			if !slices.Contains(after[name], subject) {
+				accounts = append(accounts, subject.Name)
+			}
+		}
+	}
+	return accounts
 }
 
 var componentImage = regexp.MustCompile(`image: "?` + regexp.QuoteMeta(rig.Registry) + `/([a-z-]+):e2e`)

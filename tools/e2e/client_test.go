@@ -27,7 +27,8 @@ func TestSmokeClientFromTheManual(t *testing.T) {
 	controller := exampleController(t)
 	install(t)
 	createNamespace(t, "team-a")
-	node := usableNodes(t)[0]
+	nodes := usableNodes(t)
+	node := nodes[0]
 	if theRig != nil {
 		labelNode(t, node, zoneLabel, "zone-a")
 	}
@@ -44,17 +45,29 @@ func TestSmokeClientFromTheManual(t *testing.T) {
 	assert.NotContains(t, log(t), "Node is in a zone")
 
 	apply(t, example)
-	eventually(t, "the controller has every Node", func(c *assert.CollectT) {
-		for _, node := range usableNodes(t) {
+	hasEveryNode := func(c *assert.CollectT) {
+		for _, node := range nodes {
 			assert.Contains(c, log(c), "Node is in a zone node="+node)
 		}
-	})
+	}
+	eventually(t, "the controller has every Node", hasEveryNode)
 	if theRig != nil {
 		labelNode(t, node, zoneLabel, "zone-b")
 		eventually(t, "the controller hears of a change", func(c *assert.CollectT) { assert.Contains(c, log(c), "node="+node+" zone=zone-b") })
 	}
 
-	// Only the local port and the Node's name differ from the page.
+	kubectl(t, "patch", "--namespace=team-a", "deployment/zones",
+		`--patch={"spec": {"template": {"spec": {"containers": [{"name": "controller", "args": ["-address=nodemetadata-replicas.nodewell-system.svc:9090"]}]}}}}`)
+	kubectl(t, "rollout", "status", "--namespace=team-a", "deployment/zones")
+	awaitReadyPods(t, "team-a", "app=zones", 1)
+	eventually(t, "it has them through the headless Service too", hasEveryNode)
+
+	tryGrpcurl(t, manual, node)
+}
+
+// tryGrpcurl differs from the page only in the local port and the Node's name.
+func tryGrpcurl(t *testing.T, manual manualShell, node string) {
+	t.Helper()
 	forwarding := manual.start(t, strings.Replace(manual.block(t, "port-forward"), " 9090", " :9090", 1))
 	line, err := bufio.NewReader(forwarding).ReadString('\n')
 	require.NoError(t, err)

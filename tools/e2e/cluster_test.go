@@ -114,6 +114,7 @@ func createNamespace(t *testing.T, name string) {
 	require.NoError(t, kube.Create(interrupted, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}))
 	cleanUp(t, "", "delete", "namespace", name, "--wait=false")
 	observe(t, name)
+	usedCluster = true
 	eventually(t, name+" can have pods", func(c *assert.CollectT) {
 		assert.NoError(c, kube.Get(interrupted, types.NamespacedName{Namespace: name, Name: "default"}, &corev1.ServiceAccount{}))
 	})

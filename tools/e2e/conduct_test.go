@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,24 +26,45 @@ func checkConduct(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// revocations are the periods in which a test took a component's access away.
-var revocations [][2]time.Time
+// What the tests got as far as. No check may pass for want of anything to check.
+var usedCluster, usedNodewell bool
 
-// revokingAccess excuses forbidden requests until its result is called.
-func revokingAccess() (done func()) {
-	start := time.Now()
-	return func() { revocations = append(revocations, [2]time.Time{start, time.Now()}) }
+// A revocation is a period in which a test took access away.
+type revocation struct {
+	start, end time.Time
+	accounts   []string // None means all.
 }
+
+var revocations []revocation
+
+// revokingAccess excuses the forbidden requests of the named ServiceAccounts, or
+// with no names of all, until its result is called.
+func revokingAccess(accounts ...string) (done func()) {
+	start := time.Now()
+	return func() { revocations = append(revocations, revocation{start, time.Now(), accounts}) }
+}
+
+func (r revocation) excuses(account string, at time.Time) bool {
+	return at.After(r.start) && at.Before(r.end) && (len(r.accounts) == 0 || slices.Contains(r.accounts, account))
+}
+
+var accountInMessage = regexp.MustCompile(systemAccounts + "([a-z-]+)|$")
 
 // lacksAccess reports whether a message says that a request was forbidden with no excuse.
 func lacksAccess(message string, at time.Time) bool {
-	revoked := slices.ContainsFunc(revocations, func(period [2]time.Time) bool { return at.After(period[0]) && at.Before(period[1]) })
 	// A namespace that is going forbids new objects, whatever their maker's access.
-	return strings.Contains(message, "is forbidden") && !strings.Contains(message, "being terminated") && !revoked
+	if !strings.Contains(message, "is forbidden") || strings.Contains(message, "being terminated") {
+		return false
+	}
+	account := accountInMessage.FindStringSubmatch(message)[1]
+	return !slices.ContainsFunc(revocations, func(r revocation) bool { return r.excuses(account, at) })
 }
 
 func checkLogs() error {
 	logs, err := filepath.Glob(filepath.Join(logDir(systemNamespace), "*.log"))
+	if usedNodewell && len(logs) == 0 {
+		return errors.New("no component's log could be recorded")
+	}
 	errs := []error{err}
 	for _, path := range logs {
 		log, err := os.ReadFile(path)
@@ -63,6 +85,9 @@ const systemAccounts = "system:serviceaccount:" + systemNamespace + ":"
 // checkRequests also finds the refusals that a component keeps quiet about.
 func checkRequests() error {
 	requests, err := localcluster.ReadAudit(theRig.AuditLog)
+	if usedNodewell && !slices.ContainsFunc(requests, func(r localcluster.Request) bool { return r.User == systemAccounts+"nodemetadata" }) {
+		return errors.Join(err, errors.New("the audit log shows no request from nodemetadata"))
+	}
 	var faults []string
 	for _, r := range requests {
 		account, ours := strings.CutPrefix(r.User, systemAccounts)

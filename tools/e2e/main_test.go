@@ -58,6 +58,9 @@ func TestMain(m *testing.M) {
 func run(m *testing.M) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
+	// The timeout of "go test" is a panic, which would skip the clean-up.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Hour)
+	defer cancel()
 	artifacts, err = filepath.Abs(filepath.Join(checkout, "artifacts", time.Now().Format("e2e-20060102-150405")))
 	if err != nil {
 		return err
@@ -97,6 +100,9 @@ func runTests(ctx context.Context, m *testing.M) error {
 	interrupted = ctx
 	if m.Run() != 0 {
 		return errors.New("a test failed")
+	}
+	if !usedCluster {
+		return errors.New("no test ran: RUN matches none, or all were skipped")
 	}
 	return ctx.Err()
 }

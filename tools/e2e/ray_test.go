@@ -83,7 +83,9 @@ func TestRayHeadComesBackWithItsActor(t *testing.T) {
 	namespace := cluster.Namespace
 	apply(t, fixture(t, "redis.yaml", map[string]any{"Namespace": namespace, "Image": redisImage, "Password": rand.String(16)}))
 	awaitReadyPods(t, namespace, "app=redis", 1)
-	redisKeys := func() string { return kubectl(t, "exec", "--namespace="+namespace, "redis", "--", "redis-cli", "dbsize") }
+	redisKeys := func() string {
+		return kubectl(t, "exec", "--namespace="+namespace, "redis", "--", "redis-cli", "dbsize")
+	}
 	cluster.Spec.GcsFaultToleranceOptions = &rayv1.GcsFaultToleranceOptions{
 		RedisAddress: "redis:6379",
 		RedisPassword: &rayv1.RedisCredential{ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
