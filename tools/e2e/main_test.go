@@ -97,7 +97,7 @@ func run(m *testing.M) (err error) {
 var interrupted = context.Background()
 
 func runTests(ctx context.Context, m *testing.M) error {
-	interrupted = ctx
+	interrupted = ctx //nolint:fatcontext // It is set once.
 	if m.Run() != 0 {
 		return errors.New("a test failed")
 	}

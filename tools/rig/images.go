@@ -191,7 +191,7 @@ func runStep(ctx context.Context, step, source, root string, env []string) error
 		return err
 	}
 	cmd := exec.CommandContext(ctx, "bash", "-euo", "pipefail", filepath.Join(source, "build.sh"))
-	cmd.Dir, cmd.Env = root, append(env, "SOURCE="+source, "PATH=/usr/bin")
+	cmd.Dir, cmd.Env = root, append([]string{"SOURCE=" + source, "PATH=/usr/bin"}, env...)
 	_, err = programs.Output(cmd)
 	return err
 }
