@@ -84,7 +84,7 @@ func run(t *testing.T, container corev1.Container, env ...string) (output, label
 	file := filepath.Join(t.TempDir(), "labels")
 	script := `ray() { echo "ray $*"; }; ` + strings.ReplaceAll(container.Args[0], labelsFile, file)
 	cmd := exec.CommandContext(t.Context(), "bash", "-c", script)
-	cmd.Env = append(env, "RAY_START_ULIMIT_OPEN_FILES=256")
+	cmd.Env = append([]string{"RAY_START_ULIMIT_OPEN_FILES=256"}, env...)
 	out, err := cmd.CombinedOutput()
 	written, _ := os.ReadFile(file)
 	return strings.ReplaceAll(string(out), file, "FILE"), string(written), err
@@ -103,7 +103,7 @@ func TestAWorkerStartsOnlyWithItsLabels(t *testing.T) {
 	const text = `{"a":"$(echo x) ` + "`echo y`" + ` %s \n *"}`
 	output, labels, err := run(t, container, ray.EnvNodeLabels+"="+text)
 	require.NoError(t, err)
-	assert.Equal(t, text+"\n", labels, "the value stays text")
+	assert.Equal(t, text+"\n", labels, "the value stays text") //nolint:testifylint // Byte for byte, not as JSON.
 	assert.Regexp(t, `^ray start .* --labels-file=FILE\n$`, output)
 }
 

@@ -140,7 +140,8 @@ func TestAuthReachesEveryContainerThatTalksToRay(t *testing.T) {
 		return []*corev1.Container{&head.Containers[0], &head.Containers[1], &worker.Containers[0], &worker.InitContainers[0]}
 	}
 	c.Spec.AuthOptions = &rayv1.AuthOptions{Mode: rayv1.AuthModeToken}
-	assert.NotEqual(t, builder(c).AuthSecret().Data, builder(c).AuthSecret().Data)
+	first := builder(c).AuthSecret()
+	assert.NotEqual(t, first.Data, builder(c).AuthSecret().Data)
 	c.Spec.AuthOptions.SecretName = new("mine")
 	assert.Nil(t, builder(c).AuthSecret())
 	for _, container := range containers() {

@@ -21,7 +21,7 @@ import (
 const (
 	// LeaseName is the Lease that KubeRay holds, in its own namespace.
 	LeaseName = "ray-operator-leader"
-	// ScopeAnnotation, on that Lease, lists the namespaces of a KubeRay whose
+	// ScopeAnnotation on that Lease lists the namespaces of a KubeRay whose
 	// command line rayop cannot read.
 	ScopeAnnotation = "nodewell.io/kuberay-namespaces"
 )

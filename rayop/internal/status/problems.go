@@ -52,7 +52,7 @@ type Change int
 const (
 	// Unchanged needs no write.
 	Unchanged Change = iota
-	// Progress, such as one more ready worker, may wait and merge with what follows.
+	// Progress is a small step, like one more ready worker. It may wait and merge with what follows.
 	Progress
 	// Milestone is what people and other controllers wait for.
 	Milestone
