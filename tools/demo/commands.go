@@ -18,7 +18,7 @@ var commands = template.Must(template.New("").Parse(`
 In another terminal, look at the cluster and add two workers:
 
   export KUBECONFIG='{{.Kubeconfig}}' PATH='{{.Bin}}':"$PATH"
-  kubectl get rayclusters,pods
+  kubectl get nodelabelrules,rayclusters,pods
   kubectl patch raycluster demo --type json -p '[{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 6}]'
   kubectl get pods -o 'custom-columns=POD:.metadata.name,NODE:.spec.nodeName,LABELS:.metadata.annotations.ray\.io/node-labels'
 
@@ -29,9 +29,9 @@ Ask the cache, as your own controller would:
   ask GetNode '{"name": "{{.PlainNode}}"}'
   ask ListNodes '{"labelSelector": "{{.Rack}}", "pageSize": 3, "projection": {"labelKeys": ["{{.Rack}}"]}}'
 
-Watch a Node, and move it to another rack three seconds later (Ctrl-C ends the watch):
+Watch a Node, and see its rack follow when its switch changes three seconds later (Ctrl-C ends the watch):
 
-  (sleep 3; kubectl label node {{.GPUNode}} {{.Rack}}=moved --overwrite) &
+  (sleep 3; kubectl label node {{.GPUNode}} {{.Switch}}=moved --overwrite) &
   ask WatchNodes '{"names": ["{{.GPUNode}}"], "projection": {"labelKeys": ["{{.Rack}}"]}}'
 
 `))
@@ -53,7 +53,8 @@ func (d *demo) suggestCommands(ctx context.Context) error {
 		"Address":    d.nodeMetadata.Address,
 		"PlainNode":  fleet.Name(0),
 		"GPUNode":    fleet.Name(1),
-		"Rack":       fleet.RackLabel,
+		"Rack":       rackLabel,
+		"Switch":     fleet.RackLabel,
 	})
 }
 

@@ -56,7 +56,7 @@ func ctrlC(t *testing.T, cmd *exec.Cmd) error {
 }
 
 func TestPastedLinesWork(t *testing.T) {
-	for _, pkg := range []string{"./services/nodemetadata", "./rayop"} {
+	for _, pkg := range []string{"./services/nodemetadata", "./nodelabeler", "./rayop", "./admissiond"} {
 		_, err := programs.Binary(t.Context(), pkg) // Ties this test's cached result to their sources.
 		require.NoError(t, err)
 	}
@@ -68,6 +68,7 @@ func TestPastedLinesWork(t *testing.T) {
 	story := startUntil(t, demo, "Ctrl-C stops everything")
 	assert.Equal(t, workers, strings.Count(story, "-rack-000,zone=us-west-2"), story)
 	assert.Contains(t, story, "nodemetadata holds 20 Nodes")
+	assert.Contains(t, story, "In the way: train-1 (force deleted)")
 
 	var pasted strings.Builder
 	for line := range strings.Lines(story) {
@@ -78,7 +79,7 @@ func TestPastedLinesWork(t *testing.T) {
 	shell := exec.CommandContext(ctx, "bash", "-e", "-c", pasted.String())
 	shell.Env = append(shell.Environ(), "KUBECACHEDIR="+t.TempDir())
 	answers := startUntil(t, shell, `"moved"`)
-	for _, want := range []string{"pod/demo-head-", "demo patched", `{"rack":"us-west-2`, `"providerId"`, `"nextPageToken"`} {
+	for _, want := range []string{"nodelabelrule.nodewell.io/topology", "pod/demo-head-", "demo patched", `{"rack":"us-west-2`, `"providerId"`, `"nextPageToken"`} {
 		assert.Contains(t, answers, want)
 	}
 	_ = ctrlC(t, shell)

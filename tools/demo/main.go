@@ -54,7 +54,7 @@ func run(ctx context.Context, nodes int, once bool) error {
 	defer cluster.Stop()
 
 	d := &demo{nodes: nodes, cluster: cluster}
-	story := []func(context.Context) error{d.createNodes, d.startNodeMetadata, d.startRayop, d.deliverLabels, d.showMemory}
+	story := []func(context.Context) error{d.createNodes, d.startNodeMetadata, d.labelRacks, d.holdBackAPod, d.startRayop, d.deliverLabels, d.colocateSpark, d.showMemory}
 	if !once {
 		story = append(story, d.suggestCommands, stayUp)
 	}

@@ -17,8 +17,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-
-	"github.com/nodewell-io/nodewell/tools/fleet"
 )
 
 //go:embed raycluster.yaml
@@ -29,7 +27,7 @@ const workers = 4
 
 func (d *demo) startRayop(ctx context.Context) (err error) {
 	fmt.Println("Starting rayop, the Ray operator, which watches no Nodes of its own")
-	d.rayop, err = d.cluster.StartRayop(ctx, d.nodeMetadata, "--allowed-node-labels="+corev1.LabelTopologyZone+","+fleet.RackLabel)
+	d.rayop, err = d.cluster.StartRayop(ctx, d.nodeMetadata)
 	if err != nil {
 		return err
 	}
@@ -86,7 +84,7 @@ func (d *demo) checkDelivery(ctx context.Context, pod *corev1.Pod) (labels.Set, 
 	if err != nil {
 		return delivered, err
 	}
-	if want := (labels.Set{"zone": node.Labels[corev1.LabelTopologyZone], "rack": node.Labels[fleet.RackLabel]}); !maps.Equal(delivered, want) {
+	if want := (labels.Set{"zone": node.Labels[corev1.LabelTopologyZone], "rack": node.Labels[rackLabel]}); !maps.Equal(delivered, want) {
 		return delivered, fmt.Errorf("%s should have been delivered %s", pod.Name, want)
 	}
 	return delivered, nil

@@ -21,7 +21,7 @@ spec:
         - name: rack
           valueFrom:
             nodeRef:
-              fieldPath: metadata.labels['network.topology.nvidia.com/leaf']
+              fieldPath: metadata.labels['topology.nodewell.io/rack']
       template:
         spec:
           containers:
