@@ -75,8 +75,8 @@ func TestKilledAfterEachWriteInTurnSparkopStillRunsOneDriver(t *testing.T) {
 	s.submit("pi", colocateByZone+", labels: {"+labels+"}", unscheduled, "")
 
 	var writes []string
-	killUntil := func(phase sparkv1.Phase, finalizers int) {
-		for app := (&sparkv1.SparkApplication{}); app.Status.Phase() != phase || len(app.Finalizers) != finalizers; {
+	killUntil := func(phase sparkv1.Phase) {
+		for app := (&sparkv1.SparkApplication{}); app.Status.Phase() != phase; {
 			select {
 			case write := <-tripped:
 				writes = append(writes, write)
@@ -90,17 +90,17 @@ func TestKilledAfterEachWriteInTurnSparkopStillRunsOneDriver(t *testing.T) {
 			require.NoError(t, op.Restart(t.Context()))
 		}
 	}
-	killUntil(sparkv1.DriverRequested, 1)
+	killUntil(sparkv1.DriverRequested)
 	s.bind("pi-0-driver", fleet.Name(2))
-	killUntil(sparkv1.RunningHealthy, 1)
+	killUntil(sparkv1.RunningHealthy)
 	assert.Equal(t, zoneOf(2), s.executorSelector("pi")[zone])
 	s.endDriver("pi-0-driver", corev1.PodSucceeded)
-	killUntil(sparkv1.ResourceReleased, 0)
+	killUntil(sparkv1.ResourceReleased)
 
 	assert.Equal(t, []string{
-		"POST pods", "POST services", "POST networkpolicies", "POST configmaps", "PUT status", "PATCH pi",
+		"POST pods", "POST services", "POST networkpolicies", "POST configmaps", "PUT status",
 		"POST configmaps", "PUT status",
-		"PUT status", "DELETE pi-0-driver", "PUT status", "PATCH pi",
+		"PUT status", "DELETE pi-0-driver", "PUT status",
 	}, writes)
 }
 

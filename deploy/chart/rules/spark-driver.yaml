@@ -9,7 +9,3 @@
 - apiGroups: [metrics.k8s.io]
   resources: [pods]
   verbs: [get, list]
-# For spark.kubernetes.allocation.pods.allocator.
-- apiGroups: [apps]
-  resources: [deployments, statefulsets]
-  verbs: [get, list, watch, create, update, patch, delete, deletecollection]

@@ -49,10 +49,10 @@ const (
 )
 
 const (
-	// ColocateAnnotation, on a SparkApplication, holds the key of a Node label.
+	// ColocateAnnotation on a SparkApplication holds the key of a Node label.
 	// Executors then run only on Nodes that have the driver's value of it.
 	ColocateAnnotation = "nodewell.io/colocate-by"
-	// AttemptAnnotation, on a driver, holds the ID of its attempt.
+	// AttemptAnnotation on a driver holds the ID of its attempt.
 	AttemptAnnotation = "nodewell.io/attempt"
 )
 

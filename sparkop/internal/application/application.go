@@ -19,7 +19,7 @@ func NewReconciler(env *pass.Env, gate *queue.Gate, nodes *nodes.Nodes) *pass.Re
 		Env: env,
 		New: func() sparkv1.Resource { return &sparkv1.SparkApplication{} },
 		Step: func(ctx context.Context, p *pass.Pass) {
-			(&step{p, p.Owner.(*sparkv1.SparkApplication), gate, nodes}).run(ctx)
+			(&step{Pass: p, app: p.Owner.(*sparkv1.SparkApplication), gate: gate, nodes: nodes}).run(ctx)
 		},
 	}
 }
@@ -31,6 +31,8 @@ type step struct {
 	app   *sparkv1.SparkApplication
 	gate  *queue.Gate
 	nodes *nodes.Nodes
+	// mayExist says that an earlier pass may have made what this one is creating.
+	mayExist bool
 }
 
 func (s *step) run(ctx context.Context) {
@@ -42,11 +44,11 @@ func (s *step) run(ctx context.Context) {
 	case phase.Held():
 		s.submit(ctx)
 	case phase.Active():
-		// Not sooner: a queued application needs none, and the write would delay a new one's driver.
-		s.Finalizer = true
+		// It keeps quota from going before the pods. With none, garbage collection is enough, and thrice as quick.
+		s.Finalizer = s.Finalizer || s.gate.MayHoldQuota(ctx, s.Pass)
 		s.supervise(ctx)
 	case phase == sparkv1.Suspended:
-		s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopSuspendedPods(ctx) })
+		s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx, s.ownDeadline) })
 	case phase.Stopping():
 		s.stop(ctx)
 	default:

@@ -25,7 +25,7 @@ func (s *step) stop(ctx context.Context) {
 		err = s.finish(ctx)
 		done = err == nil
 	} else {
-		done, err = s.release(ctx, s.app.Status.CurrentState.Time())
+		done, err = s.release(ctx, s.deadlineFrom(s.app.Status.CurrentState.Time()))
 	}
 	switch {
 	case err != nil:
@@ -53,16 +53,16 @@ func (s *step) finish(ctx context.Context) error {
 
 // retain keeps the pods of an ended application until their time is up.
 func (s *step) retain(ctx context.Context) {
-	since, limited := lifecycle.RetainedUntil(s.app)
-	message := "The retention period has ended."
+	until, limited := lifecycle.RetainedUntil(s.app)
+	message, deadline := "The retention period has ended.", s.deadlineFrom(until)
 	var err error
-	if !limited || !s.Reached(since) {
-		since = s.Now
+	if !limited || !s.Reached(until) {
+		deadline = s.ownDeadline
 		message, err = s.watchRetained(ctx)
 	}
 	var done bool
 	if message != "" {
-		done, err = s.release(ctx, since)
+		done, err = s.release(ctx, deadline)
 	}
 	if err != nil {
 		s.Retry(ctx, pass.ReconcileError, err)
@@ -73,6 +73,10 @@ func (s *step) retain(ctx context.Context) {
 
 // watchRetained follows a retained driver that holds quota, and returns why it must go early, if it must.
 func (s *step) watchRetained(ctx context.Context) (string, error) {
+	// A driver that timed out may yet be bound, and would wait for its template for ever.
+	if pods, err := s.CachedPods(ctx); err == nil && lifecycle.MayRun(s.driverIn(pods)) {
+		s.colocate(ctx, s.driverIn(pods))
+	}
 	if !s.gate.MayHoldQuota(ctx, s.Pass) {
 		return "", nil
 	}
@@ -102,8 +106,7 @@ func (s *step) finalize(ctx context.Context) {
 		s.Finalizer = false
 		return
 	}
-	// With no quota at stake, the garbage collector can see to a pod that the cache has missed.
-	gone, err := s.stopPods(ctx, s.deadlineFrom(s.app.DeletionTimestamp.Time), s.gate.MayHoldQuota(ctx, s.Pass))
+	gone, err := s.stopPods(ctx, s.deadlineFrom(s.app.DeletionTimestamp.Time))
 	if gone {
 		// A refused delete must not trap an application that the same refusal keeps
 		// from running. Its Workload goes with it in any case.
@@ -118,9 +121,9 @@ func (s *step) finalize(ctx context.Context) {
 	}
 }
 
-// release stops the pods and then deletes the Workload. The release began at since.
-func (s *step) release(ctx context.Context, since time.Time) (done bool, _ error) {
-	if gone, err := s.stopPods(ctx, s.deadlineFrom(since), true); !gone {
+// release stops the pods and then deletes the Workload.
+func (s *step) release(ctx context.Context, deadline deadline) (done bool, _ error) {
+	if gone, err := s.stopPods(ctx, deadline); !gone {
 		return false, err
 	}
 	err := s.gate.Release(ctx, s.Pass)
@@ -134,28 +137,28 @@ func (s *step) deadlineFrom(since time.Time) deadline {
 	return func(*corev1.Pod) time.Time { return since.Add(lifecycle.ForceAfter(s.app)) }
 }
 
-func (s *step) stopSuspendedPods(ctx context.Context) (bool, error) {
+// ownDeadline counts from the pod's deletion. One that nobody has deleted has none.
+func (s *step) ownDeadline(pod *corev1.Pod) time.Time {
 	limit := lifecycle.ForceAfter(s.app)
-	return s.stopPods(ctx, func(pod *corev1.Pod) time.Time {
-		if pod.DeletionTimestamp != nil {
-			return pod.DeletionTimestamp.Add(limit)
-		}
-		if !isDriver(pod) && s.Reached(s.app.Status.CurrentState.Time().Add(max(limit, s.Interval))) {
-			s.Remind(corev1.EventTypeWarning, pass.SuspendReleaseFailed, "Executor pods have not gone with their driver; delete them to free the quota.", s.Interval)
-		}
-		return s.Now.Add(max(limit, s.Interval))
-	}, true)
+	if pod.DeletionTimestamp != nil {
+		return pod.DeletionTimestamp.Add(limit)
+	}
+	limit = max(limit, s.Interval)
+	if state := s.app.Status.CurrentState; state.CurrentStateSummary == sparkv1.Suspended && !isDriver(pod) && s.Reached(state.Time().Add(limit)) {
+		s.Remind(corev1.EventTypeWarning, pass.SuspendReleaseFailed, "Executor pods have not gone with their driver; delete them to free the quota.", s.Interval)
+	}
+	return s.Now.Add(limit)
 }
 
 // stopPods deletes the driver, whose executors go with it, and reports whether
-// no pod is left to wait for. With confirm, the cache may say no but not yes.
-func (s *step) stopPods(ctx context.Context, deadline deadline, confirm bool) (gone bool, _ error) {
+// no pod is left to wait for. The cache may say no, but not yes.
+func (s *step) stopPods(ctx context.Context, deadline deadline) (gone bool, _ error) {
 	pods, err := s.CachedPods(ctx)
 	if err != nil {
 		return false, err
 	}
-	if gone, err = s.sweep(ctx, pods, deadline); !gone || !confirm {
-		return gone, err
+	if gone, err = s.sweep(ctx, pods, deadline); !gone {
+		return false, err
 	}
 	if pods, err = s.LivePods(ctx); err != nil {
 		return false, err

@@ -21,6 +21,10 @@ import (
 
 // submit takes an application from a held state to DriverRequested.
 func (s *step) submit(ctx context.Context) {
+	if name := s.Memo.Attempt.Created; name != "" {
+		s.requested(name)
+		return
+	}
 	existing, err := s.existingDriver(ctx)
 	var objects *driver.Objects
 	switch {
@@ -76,7 +80,19 @@ func (s *step) build(ctx context.Context) (*driver.Objects, error) {
 	return driver.Build(s.app, placements)
 }
 
+// rebuild returns what a driver still lacks. One that has the ConfigMap that is made
+// last may be running, and is left alone whatever has become of the spec.
 func (s *step) rebuild(ctx context.Context, existing *corev1.Pod) (*driver.Objects, error) {
+	key := driver.PropertiesKey(existing)
+	switch last, err := s.Lookup(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}); {
+	case err != nil:
+		s.Retry(ctx, pass.ReconcileError, err)
+		return nil, nil //nolint:nilerr // An error here would fail the attempt.
+	case last != nil && pass.OwnedBy(last, existing.UID):
+		s.gate.Adopt(s.Pass, queue.WasAdmitted(existing.ObjectMeta))
+		s.requested(existing.Name)
+		return nil, nil
+	}
 	placements, ok, err := s.gate.Resume(ctx, s.Pass, s.podSets, queue.WasAdmitted(existing.ObjectMeta))
 	if !ok {
 		return nil, err
@@ -87,15 +103,25 @@ func (s *step) rebuild(ctx context.Context, existing *corev1.Pod) (*driver.Objec
 func (s *step) request(ctx context.Context, objects *driver.Objects, existing *corev1.Pod) {
 	err := s.create(ctx, objects, existing)
 	switch {
+	case err == nil && len(s.app.Status.Conditions) == 0 && s.Postpone():
+		// In a burst, the status write is a third of the cost of a start. It can wait only
+		// for a new application outside any queue, of which this pass has nothing else to say.
+		s.Memo.Attempt.Created = objects.Pod.Name
 	case err == nil:
-		s.Enter(sparkv1.DriverRequested, "The driver pod "+objects.Pod.Name+" was created.")
+		s.requested(objects.Pod.Name)
 	case pass.Rejected(err), s.outOfRetries(err):
 		s.giveUp(ctx, objects, err)
 	case s.AwaitsLeftover(err):
 	default:
 		s.Retry(ctx, pass.ReconcileError, err)
-		s.After(pass.Short)
+		if since := s.Memo.Attempt.FailingSince; !since.IsZero() {
+			s.After(max(pass.Short, s.Now.Sub(since))) // The wait doubles, up to the interval.
+		}
 	}
+}
+
+func (s *step) requested(pod string) {
+	s.Enter(sparkv1.DriverRequested, "The driver pod "+pod+" was created.")
 }
 
 // outOfRetries gives a failing create as long as a driver has to start. An API
@@ -124,6 +150,7 @@ func (s *step) giveUp(ctx context.Context, objects *driver.Objects, cause error)
 
 // create may be cut off after any request and run again, since every name is fixed by the attempt.
 func (s *step) create(ctx context.Context, objects *driver.Objects, pod *corev1.Pod) error {
+	s.mayExist = pod != nil
 	for _, configMap := range objects.Before {
 		if err := s.createBefore(ctx, configMap, pod); err != nil {
 			return err
@@ -135,6 +162,9 @@ func (s *step) create(ctx context.Context, objects *driver.Objects, pod *corev1.
 		if _, err := s.createUnless(ctx, pod, func(metav1.Object) bool { return false }); err != nil {
 			return err
 		}
+	}
+	if err := queue.CheckQueuedOnce(pod, pod.ObjectMeta); err != nil {
+		return pass.Reject(err)
 	}
 	for _, configMap := range objects.Before {
 		before := configMap.DeepCopyObject().(client.Object)
@@ -182,15 +212,22 @@ func (e createError) Unwrap() error { return e.error }
 
 // createUnless creates an object, unless one that counts as the same has its name.
 func (s *step) createUnless(ctx context.Context, object client.Object, same func(metav1.Object) bool) (created bool, _ error) {
-	err := s.API.Create(ctx, object)
-	if err == nil {
+	_, secret := object.(*corev1.Secret) // The operator may not read those.
+	if s.mayExist && !secret {
+		// A full ResourceQuota refuses even a create that would change nothing.
+		if found, err := s.Lookup(ctx, object); err != nil || found != nil && same(found) {
+			return false, err
+		}
+	}
+	switch err := s.API.Create(ctx, object); {
+	case err == nil:
 		return true, nil
-	}
-	if !apierrors.IsAlreadyExists(err) {
+	case !apierrors.IsAlreadyExists(err):
 		return false, s.WriteError(object, createError{err})
-	}
-	if _, secret := object.(*corev1.Secret); secret {
-		return false, nil // The operator may not read Secrets, and the driver could mount this one anyway.
+	case secret && s.mayExist:
+		return false, nil
+	case secret:
+		return false, s.Taken(object, &metav1.PartialObjectMetadata{})
 	}
 	found, err := s.Lookup(ctx, object)
 	if err != nil || found != nil && same(found) {

@@ -32,9 +32,8 @@ func (s *step) supervise(ctx context.Context) {
 		s.suspend(ctx, eviction)
 		return
 	}
-	if err := s.colocate(ctx, pod); err != nil && !s.AwaitsLeftover(err) {
-		s.Retry(ctx, pass.ReconcileError, err)
-		s.After(pass.Short)
+	if s.app.Status.Phase() == sparkv1.DriverRequested {
+		s.colocate(ctx, pod)
 	}
 	s.advise(ctx, pods)
 	s.observe(ctx, pod, pods)
@@ -94,14 +93,17 @@ func (s *step) suspend(ctx context.Context, eviction string) {
 }
 
 // colocate writes the executor template that a bound driver waits for.
-func (s *step) colocate(ctx context.Context, pod *corev1.Pod) error {
-	if pod == nil || pod.Spec.NodeName == "" || s.Memo.Attempt.Colocated || s.app.Status.Phase() != sparkv1.DriverRequested {
-		return nil
+func (s *step) colocate(ctx context.Context, pod *corev1.Pod) {
+	if pod == nil || pod.Spec.NodeName == "" || pod.Annotations[sparkv1.ColocateAnnotation] == "" || s.Memo.Attempt.Colocated {
+		return
 	}
-	key := pod.Annotations[sparkv1.ColocateAnnotation]
-	if key == "" {
-		return nil
+	s.mayExist = true
+	if err := s.writeTemplate(ctx, pod, pod.Annotations[sparkv1.ColocateAnnotation]); err != nil && !s.AwaitsLeftover(err) {
+		s.Retry(ctx, pass.ReconcileError, err)
 	}
+}
+
+func (s *step) writeTemplate(ctx context.Context, pod *corev1.Pod, key string) error {
 	var properties corev1.ConfigMap
 	if err := s.API.Get(ctx, driver.PropertiesKey(pod), &properties); err != nil {
 		return fmt.Errorf("reading the driver's ConfigMap: %w", err)

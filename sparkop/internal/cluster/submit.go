@@ -56,14 +56,39 @@ func (s *step) existingMaster(ctx context.Context) (*appsv1.StatefulSet, error) 
 }
 
 func (s *step) start(ctx context.Context, master *appsv1.StatefulSet) {
-	objects, err := s.build(ctx, master)
+	hasWorkers, err := s.hasWorkers(ctx, master)
+	if err != nil {
+		s.RetrySlowly(ctx, requestFailed, err)
+		return
+	}
+	var objects []client.Object
+	if hasWorkers { // All its pods are asked for, so no edit since can cost it its run.
+		s.gate.Adopt(s.Pass, queue.WasAdmitted(master.Spec.Template.ObjectMeta))
+		if objects, err = standalone.Build(s.cluster, nil); err != nil {
+			objects, err = []client.Object{}, nil
+		}
+	} else {
+		objects, err = s.build(ctx, master)
+	}
 	if err != nil {
 		s.Enter(sparkv1.SchedulingFailure, err.Error())
 	}
-	if err != nil || objects == nil {
-		return
+	if err == nil && objects != nil {
+		s.request(ctx, objects)
 	}
+}
+
+func (s *step) hasWorkers(ctx context.Context, master *appsv1.StatefulSet) (bool, error) {
+	if master == nil {
+		return false, nil
+	}
+	workers, err := s.Lookup(ctx, standalone.Workers(s.cluster))
+	return workers != nil && workers.DeletionTimestamp == nil && pass.OwnedBy(workers, s.cluster.UID), err
+}
+
+func (s *step) request(ctx context.Context, objects []client.Object) {
 	s.Memo.Attempt.Requested = true
+	var err error
 	for _, object := range objects {
 		if err = s.ensure(ctx, object); err != nil {
 			break
@@ -119,6 +144,11 @@ func (s *step) ensure(ctx context.Context, object client.Object) error {
 	}
 	if err = s.API.Create(ctx, object); apierrors.IsAlreadyExists(err) {
 		return s.Taken(object, nil)
+	}
+	if set, ok := object.(*appsv1.StatefulSet); ok && err == nil {
+		if err := queue.CheckQueuedOnce(set, set.Spec.Template.ObjectMeta); err != nil {
+			return pass.Reject(err)
+		}
 	}
 	return s.WriteError(object, err)
 }

@@ -3,6 +3,8 @@
 package driver
 
 import (
+	"cmp"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -182,8 +184,15 @@ func (b *builder) assemble() {
 	podspec.Harden(&pod.Spec)
 	b.objects.Pod = pod
 
+	seen := map[string]client.Object{}
 	for _, object := range slices.Concat(b.objects.Before, b.objects.After) {
 		object.SetLabels(podspec.Merge(pod.Labels, object.GetLabels(), b.ownLabels()))
+		kind := cmp.Or(object.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(object).Elem().Name())
+		name := kind + " " + object.GetName()
+		if other, ok := seen[name]; ok && !reflect.DeepEqual(other, object) {
+			b.Refuse(name, "the spec describes two different objects of this name")
+		}
+		seen[name] = object
 	}
 }
 

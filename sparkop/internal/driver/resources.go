@@ -90,6 +90,11 @@ func PodSets(app *sparkv1.SparkApplication) ([]podspec.Set, error) {
 		return nil, fmt.Errorf("%s: an application in a Kueue queue needs a fixed number of executors", sparkconf.DynamicAllocation)
 	}
 	b := newBuilder(app)
+	for _, role := range sparkv1.ApplicationKind.Roles {
+		if key := k + role + ".label.kueue.x-k8s.io/queue-name"; b.Has(key) {
+			b.Refuse(key, "the application is in a queue already, so Kueue would count its pods twice")
+		}
+	}
 	sets := []podspec.Set{b.podSet(sparkv1.Driver, 1)}
 	if b.startsExecutors() {
 		b.requireTemplateStep("a Kueue admission")

@@ -185,13 +185,13 @@ func TestRetentionNeedsThePolicyNeverAndEndsAtTheSoonerLimit(t *testing.T) {
 	assert.True(t, Retains(app(t, "resourceRetainPolicy: OnFailure", failed)))
 	assert.False(t, Retains(app(t, "resourceRetainPolicy: OnFailure", succeeded)))
 	assert.False(t, Retains(app(t, "resourceRetainPolicy: Always, restartConfig: {restartPolicy: OnFailure}", succeeded)))
-	for config, want := range map[string]time.Duration{
+	for config, want := range map[string]int64{
 		"": -1, "ttlAfterStopMillis: 2": 2, "resourceRetainDurationMillis: 0": 0,
 		"resourceRetainDurationMillis: 5, ttlAfterStopMillis: 3": 3, "resourceRetainDurationMillis: 5, ttlAfterStopMillis: -9": 5,
 	} {
 		until, limited := RetainedUntil(app(t, config, sparkv1.TerminatedWithoutReleaseResources))
 		assert.Equal(t, want >= 0, limited, config)
-		assert.Equal(t, want*time.Millisecond, until.Sub(epoch), config)
+		assert.Equal(t, want, until.Sub(epoch).Milliseconds(), config)
 	}
 }
 

@@ -132,5 +132,5 @@ func (p *Pass) AwaitsLeftover(err error) bool {
 	return true
 }
 
-// Rejected reports whether err is a [Rejection].
-func Rejected(err error) bool { return errors.As(err, &Rejection{}) }
+// Rejected reports whether err is a rejection.
+func Rejected(err error) bool { return errors.As(err, &rejectionError{}) }

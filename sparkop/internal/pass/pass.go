@@ -5,6 +5,7 @@ package pass
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -70,7 +71,9 @@ type Pass struct {
 	// Finalizer says whether the owner should have the operator's. It starts as it is.
 	Finalizer bool
 
-	next time.Duration
+	next      time.Duration
+	busy      func() bool
+	postponed bool
 }
 
 // A Memo is what the process remembers of an owner between passes. It saves
@@ -81,6 +84,8 @@ type Memo struct {
 		id int64
 		// Requested says that a driver or master may exist that no read has shown.
 		Requested bool
+		// Created names a driver that has all its objects, though no status says so yet.
+		Created string
 		// Absent says that a live read found no master.
 		Absent bool
 		// FailingSince is when creating the objects first failed.
@@ -97,9 +102,9 @@ type Memo struct {
 }
 
 type notice struct {
-	message string
-	at      time.Time
-	series  events.Series
+	cause, message string
+	at             time.Time
+	series         events.Series
 }
 
 // After asks for another pass within d.
@@ -118,6 +123,13 @@ func (p *Pass) Reached(t time.Time) bool {
 	return true
 }
 
+// Postpone reports whether other resources wait for a worker. If so, this pass
+// saves nothing, and the owner's next one comes after those that ask for pods.
+func (p *Pass) Postpone() bool {
+	p.postponed = p.busy != nil && p.busy()
+	return p.postponed
+}
+
 // Enter moves the owner to a state.
 func (p *Pass) Enter(phase sparkv1.Phase, message string) {
 	lifecycle.Enter(p.Owner.SparkStatus(), lifecycle.NewState(phase, message, p.Now))
@@ -131,18 +143,22 @@ func (p *Pass) Event(kind, reason, message string) {
 // Remind records something that lasts, and asks for the pass that will repeat it.
 // However many passes there are, the same message is recorded once in each period.
 func (p *Pass) Remind(kind, reason, message string, period time.Duration) {
-	message = lifecycle.Clip(message)
+	p.remind(kind, reason, message, message, period)
+}
+
+// remind repeats the first message that it was given for a cause.
+func (p *Pass) remind(kind, reason, cause, message string, period time.Duration) {
 	n := p.Memo.notices[reason]
-	if n == nil || n.message != message {
+	if n == nil || n.cause != cause {
 		if p.Memo.notices == nil {
 			p.Memo.notices = map[string]*notice{}
 		}
-		n = &notice{message: message}
+		n = &notice{cause: cause, message: lifecycle.Clip(message)}
 		p.Memo.notices[reason] = n
 	}
 	if p.Reached(n.at.Add(period)) {
 		n.at = p.Now
-		p.Events.Record(p.Owner, events.Event{Type: kind, Reason: reason, Message: message, Time: p.Now, Series: &n.series})
+		p.Events.Record(p.Owner, events.Event{Type: kind, Reason: reason, Message: n.message, Time: p.Now, Series: &n.series})
 		p.After(period)
 	}
 }
@@ -178,9 +194,10 @@ func (p *Pass) retry(ctx context.Context, reason string, err error, ifTransient 
 		p.After(min(ifTransient, p.Interval))
 		return
 	}
-	p.Remind(corev1.EventTypeWarning, reason, err.Error(), p.Interval)
+	// An error's text may hold a port or an ID that differs each time, so it is told apart only by request and answer.
+	request, _, _ := strings.Cut(err.Error(), ": ")
+	p.remind(corev1.EventTypeWarning, reason, request+" "+string(apierrors.ReasonForError(err)), err.Error(), p.Interval)
 	if !p.Owner.SparkStatus().Phase().Running() {
-		// The error's own text may vary, and would cost a status write each time.
 		p.Wait = lifecycle.Wait{Reason: reason, Message: "A request keeps failing; the event " + reason + " has the cause."}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
@@ -29,6 +30,8 @@ type Reconciler struct {
 	New func() sparkv1.Resource
 	// Step does the kind's work.
 	Step func(context.Context, *Pass)
+	// Busy reports whether resources are waiting for a worker. Nil is never.
+	Busy func() bool
 
 	mu    sync.Mutex
 	memos map[client.ObjectKey]ownedMemo
@@ -47,7 +50,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.forget(req.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p := &Pass{Env: r.Env, Owner: owner, Now: r.Env.Clock.Now(), Memo: r.memo(owner)}
+	p := &Pass{Env: r.Env, Owner: owner, Now: r.Env.Clock.Now(), Memo: r.memo(owner), busy: r.Busy}
 	if order, err := resourceversion.CompareResourceVersion(owner.GetResourceVersion(), p.Memo.written); err == nil && order < 0 {
 		return reconcile.Result{RequeueAfter: catchUp}, nil
 	}
@@ -58,7 +61,9 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	before := owner.SparkStatus().DeepCopy()
 	lifecycle.Begin(owner, p.Now)
-	r.Step(ctx, p)
+	if r.Step(ctx, p); p.postponed {
+		return reconcile.Result{RequeueAfter: time.Millisecond, Priority: new(handler.LowPriority)}, nil
+	}
 	lifecycle.SetConditions(owner, p.Wait, p.Now)
 	if err := p.save(ctx, before); client.IgnoreNotFound(err) != nil {
 		p.next = 0 // The delays were chosen for a state that was not saved.
@@ -137,14 +142,14 @@ func (p *Pass) syncFinalizer(ctx context.Context) error {
 	return err
 }
 
-// A Rejection is a failure that trying again will not mend.
-type Rejection struct{ error }
+// A rejectionError is a failure that trying again will not mend.
+type rejectionError struct{ error }
 
 // Reject marks an error as final.
-func Reject(err error) error { return Rejection{err} }
+func Reject(err error) error { return rejectionError{err} }
 
 // WriteError adds what was being written to an error, and marks it as a
-// [Rejection] if the API server refused the object itself.
+// rejection if the API server refused the object itself.
 func (p *Pass) WriteError(object client.Object, err error) error {
 	if err == nil {
 		return nil

@@ -48,7 +48,7 @@ type Gate struct {
 func (g *Gate) Admit(ctx context.Context, p *pass.Pass, podSets PodSets) (_ podspec.Placements, ok bool, _ error) {
 	if g.Workloads == nil {
 		if Queued(p.Owner) {
-			p.Event(corev1.EventTypeWarning, "KueueDisabled", "The operator runs with --kueue=false, so the pods start outside their queue.")
+			p.Remind(corev1.EventTypeWarning, "KueueDisabled", "The operator runs with --kueue=false, so the pods start outside their queue.", p.Interval)
 		}
 		forgetWorkload(p)
 		return nil, true, nil
@@ -183,22 +183,25 @@ func (g *Gate) start(ctx context.Context, p *pass.Pass, wl, want *kueue.Workload
 			return nil, false, nil
 		}
 	}
-	if ok {
+	if ok && !wasAdmitted(p) {
 		noteAdmitted(p, wl)
 		p.Event(corev1.EventTypeNormal, "KueueAdmitted", admission(wl))
 	}
 	return placements, ok, refusal
 }
 
-// Resume is Admit for an owner whose first pod exists, though its status does not
-// say so. Nothing but a failed read holds it. admitted says whether that pod was
-// made under an admission, which the owner must then keep or stop.
-func (g *Gate) Resume(ctx context.Context, p *pass.Pass, podSets PodSets, admitted bool) (_ podspec.Placements, ok bool, _ error) {
-	if g.Workloads == nil {
-		return nil, true, nil
+// Adopt records whether pods that exist, though the owner's status does not say so,
+// were made under an admission. If they were, they must keep it or stop.
+func (g *Gate) Adopt(p *pass.Pass, admitted bool) {
+	if forgetWorkload(p); admitted && g.Workloads != nil {
+		lifecycle.SetCondition(p.Owner, sparkv1.ConditionAdmitted, true, lifecycle.Wait{Reason: "Admitted", Message: "The pods were started under an admission."}, p.Now)
 	}
-	if cached, _ := g.peek(ctx, p); !admitted && cached == nil && !Queued(p.Owner) {
-		forgetWorkload(p)
+}
+
+// Resume is Admit for an owner that has its first pod but lacks the rest. Nothing
+// but a failed read holds it. admitted is as for [Gate.Adopt].
+func (g *Gate) Resume(ctx context.Context, p *pass.Pass, podSets PodSets, admitted bool) (_ podspec.Placements, ok bool, _ error) {
+	if g.Adopt(p, admitted); !wasAdmitted(p) {
 		return nil, true, nil
 	}
 	wl, err := read(ctx, p)
@@ -207,19 +210,14 @@ func (g *Gate) Resume(ctx context.Context, p *pass.Pass, podSets PodSets, admitt
 		return nil, false, nil
 	}
 	if !admits(wl, p.Owner) {
-		if forgetWorkload(p); admitted {
-			lifecycle.SetCondition(p.Owner, sparkv1.ConditionAdmitted, true, lifecycle.Wait{Reason: "Admitted", Message: "The pods were started under an admission."}, p.Now)
-		}
 		return nil, true, nil
 	}
-	noteAdmitted(p, wl)
-	want, err := desired(p.Owner, podSets)
-	if err != nil || !equivalent(wl, want) {
-		// The rest would be built from a spec that the quota does not cover.
-		lifecycle.Enter(p.Owner.SparkStatus(), lifecycle.Suspension("The spec changed while its pods were being created, so it queues again.", p.Now))
-		return nil, false, nil
+	if want, err := desired(p.Owner, podSets); err == nil && equivalent(wl, want) {
+		return place(ctx, p, wl, want)
 	}
-	return place(ctx, p, wl, want)
+	// The rest would be built from a spec that the quota does not cover.
+	lifecycle.Enter(p.Owner.SparkStatus(), lifecycle.Suspension("The spec changed while its pods were being created, so it queues again.", p.Now))
+	return nil, false, nil
 }
 
 // WasAdmitted reports whether a pod or a pod template was made under an admission.

@@ -38,6 +38,16 @@ const (
 // Queued reports whether an owner asks for a queue.
 func Queued(owner metav1.Object) bool { return owner.GetLabels()[QueueLabel] != "" }
 
+// CheckQueuedOnce looks at a pod or a StatefulSet as it was stored, after Kueue's
+// webhooks. If they have queued it by itself, it would wait for a second quota.
+func CheckQueuedOnce(stored metav1.Object, template metav1.ObjectMeta) error {
+	if !WasAdmitted(template) || !Queued(stored) {
+		return nil
+	}
+	return fmt.Errorf("%s was given the label %s, so Kueue would count it twice; rename the LocalQueue \"default\", or turn off Kueue's pod and statefulset integrations",
+		stored.GetName(), QueueLabel)
+}
+
 // named returns the owner's Workload with only its name set.
 func named(owner sparkv1.Resource) *kueue.Workload {
 	name := strings.ToLower(owner.SparkKind().Name) + "-" + owner.GetName()
@@ -59,6 +69,9 @@ func desired(owner sparkv1.Resource, podSets PodSets) (*kueue.Workload, error) {
 	wl.Labels = podspec.Merge(owner.GetLabels(), map[string]string{owner.SparkKind().NameLabel: owner.GetName(), jobUIDLabel: string(owner.GetUID())})
 	wl.Spec = kueue.WorkloadSpec{QueueName: kueue.LocalQueueName(owner.GetLabels()[QueueLabel]), Active: new(true)}
 	for _, set := range sets {
+		if Queued(&set.Template) {
+			return nil, fmt.Errorf("the %s's pod template has the label %s, so Kueue would count its pods twice", set.Role, QueueLabel)
+		}
 		wl.Spec.PodSets = append(wl.Spec.PodSets, kueue.PodSet{Name: kueue.PodSetReference(set.Role), Count: set.Count, Template: set.Template})
 	}
 	if text, ok := owner.GetLabels()[maxExecTimeLabel]; ok {

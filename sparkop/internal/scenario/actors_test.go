@@ -194,10 +194,11 @@ func (w *world) driver() *corev1.Pod {
 
 // requested returns what the operator has asked for in a role, or nil.
 func (w *world) requested(role string) *corev1.PodTemplateSpec {
-	pod := &corev1.Pod{}
 	if set := (&appsv1.StatefulSet{}); !w.isApp() && w.exists(name+"-"+role, set) {
 		return &set.Spec.Template
-	} else if pod = w.driver(); pod == nil {
+	}
+	pod := w.driver()
+	if pod == nil {
 		return nil
 	}
 	if role == sparkv1.Executor {
@@ -303,4 +304,20 @@ func (w *world) loseStatus() {
 	clear(w.faults)
 	w.True(w.started())
 	w.False(w.status().Phase().Active())
+}
+
+// halfCreate runs a pass that gets no answer after the driver or the master.
+func (w *world) halfCreate() {
+	var created bool
+	w.hook = func(call string, _ any, do func() error) error {
+		if created {
+			return answer(0)
+		}
+		created = call == "create Pod" || call == "create StatefulSet"
+		return do()
+	}
+	w.pass()
+	w.hook = nil
+	w.True(w.started())
+	w.Nil(w.requested(w.kind.Roles[1]))
 }

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/queue"
@@ -122,19 +124,7 @@ func TestCreationCompletesWithTheEarlierAdmissionsFlavors(t *testing.T) {
 		w.flavor("spot", "nodeLabels: {pool: spot}")
 		w.pass()
 		w.admit("spot")
-		var created int
-		w.hook = func(call string, _ any, do func() error) error {
-			if created > 0 {
-				return answer(0)
-			}
-			if call == "create Pod" || call == "create StatefulSet" {
-				created++
-			}
-			return do()
-		}
-		w.pass()
-		w.Nil(w.requested(w.kind.Roles[1]))
-		w.hook = nil
+		w.halfCreate()
 		w.restart()
 		w.pass()
 		w.Equal("spot", w.requested(w.kind.Roles[1]).Spec.NodeSelector["pool"])
@@ -145,12 +135,42 @@ func TestASpecThatOutgrowsItsAdmissionDuringCreationQueuesAgain(t *testing.T) {
 	bothKinds(t, func(w *world) {
 		w.pass()
 		w.admit()
-		w.loseStatus()
+		w.halfCreate()
 		w.resize(5)
 		w.drain()
 		w.settle()
 		w.False(w.started())
 		w.EqualValues(5, w.workload().Spec.PodSets[1].Count)
+	})
+}
+
+func TestPodsThatAreAllThereSurviveALostStatusWriteAndAnyEdit(t *testing.T) {
+	bothKinds(t, func(w *world) {
+		w.pass()
+		w.admit()
+		w.loseStatus()
+		w.resize(5)
+		w.template("{spec: {nonsense: true}}")
+		w.restart()
+		w.pass()
+		w.Equal([]string{w.statusCall()}, w.writes())
+		w.settle()
+		w.True(w.status().Phase().Active())
+	})
+}
+
+func TestPodsThatKueuesOwnWebhooksQueueAgainAreRefusedByName(t *testing.T) {
+	bothKinds(t, func(w *world) {
+		w.pass()
+		w.admit()
+		w.hook = func(call string, object any, do func() error) error {
+			if call == "create Pod" || call == "create StatefulSet" {
+				object.(client.Object).GetLabels()[queue.QueueLabel] = "default"
+			}
+			return do()
+		}
+		w.pass()
+		w.Contains(w.warning("SchedulingFailure").Message, `LocalQueue "default"`)
 	})
 }
 
@@ -255,8 +275,8 @@ func TestTenMinutesOfRefusalsMakeOneEventWithSixWrites(t *testing.T) {
 			}
 			return do()
 		}
-		w.faults["create Workload"] = answer(403)
 		for end := w.clock.Now().Add(10 * time.Minute); !w.clock.Now().After(end); {
+			w.faults["create Workload"] = fmt.Errorf("%w, in text that varies: %v", answer(403), w.clock.Now())
 			w.clock.Step(w.pass())
 		}
 		w.EqualValues(6, w.warning(requestFailed).Count)
@@ -288,6 +308,8 @@ func TestASpecThatCannotBeQueuedFailsWithNoWorkload(t *testing.T) {
 		"spark.executor.memory":                     {app, `spec: {sparkConf: {spark.executor.memory: 1.5g}}`},
 		"spark.executor.resource.gpu.vendor":        {app, `spec: {sparkConf: {spark.executor.resource.gpu.amount: "1"}}`},
 		"max-exec-time-seconds":                     {app, `metadata: {labels: {kueue.x-k8s.io/max-exec-time-seconds: soon}}`},
+		"spark.kubernetes.executor.label.kueue":     {app, `spec: {sparkConf: {spark.kubernetes.executor.label.kueue.x-k8s.io/queue-name: main}}`},
+		"count its pods twice":                      {cluster, `spec: {workerSpec: {statefulSetSpec: {template: {metadata: {labels: {kueue.x-k8s.io/queue-name: main}}}}}}`},
 		"minWorkers":                                {cluster, `spec: {clusterTolerations: {instanceConfig: {minWorkers: 1}}}`},
 	} {
 		t.Run(cause, func(t *testing.T) {

@@ -22,6 +22,7 @@ func TestANormalRunRecordsAndAnnouncesEveryState(t *testing.T) {
 	w.Equal([]string{"create Pod", "create Service", "create NetworkPolicy", "create ConfigMap", w.statusCall()}, w.calls)
 	w.run()
 	w.True(meta.IsStatusConditionTrue(w.status().Conditions, sparkv1.ConditionReady))
+	w.Empty(w.owner().GetFinalizers(), "no quota is at stake")
 	w.endDriver(corev1.PodSucceeded)
 	w.drain()
 	want := []sparkv1.Phase{"Submitted", "DriverRequested", "DriverStarted", "DriverReady", "RunningHealthy", "Succeeded", "ResourceReleased"}
@@ -30,9 +31,18 @@ func TestANormalRunRecordsAndAnnouncesEveryState(t *testing.T) {
 		w.EqualValues(1, w.normal(string(phase)).Count)
 	}
 	w.True(meta.IsStatusConditionTrue(w.status().Conditions, sparkv1.ConditionComplete))
-	w.Empty(w.owner().GetFinalizers())
 	w.Zero(w.pass())
 	w.Empty(w.calls)
+}
+
+func TestInABurstTheDriverComesFirstAndItsStatusLater(t *testing.T) {
+	w := plainApp(t)
+	w.reconciler.Busy = func() bool { return true }
+	w.Positive(w.pass())
+	w.Equal([]string{"create Pod", "create Service", "create NetworkPolicy", "create ConfigMap"}, w.calls)
+	w.stalePass()
+	w.Equal([]string{w.statusCall()}, w.calls)
+	w.Equal([]sparkv1.Phase{sparkv1.Submitted, sparkv1.DriverRequested}, w.history())
 }
 
 func TestCreationCutOffAtAnyRequestEndsWithOneDriverAndAllItsObjects(t *testing.T) {
@@ -161,6 +171,13 @@ func TestAnObjectOfSomebodyElsesIsNeitherOverwrittenNorDeleted(t *testing.T) {
 		w.True(w.exists("shared", theirs))
 		w.Equal("theirs", theirs.Data["a"])
 	})
+	t.Run("token", func(t *testing.T) {
+		w := plainApp(t)
+		w.create(&corev1.Secret{ObjectMeta: w.meta("job-0-kubernetes-credentials")})
+		w.conf("spark.kubernetes.authenticate.driver.oauthToken", "token")
+		w.pass()
+		w.Contains(w.warning("SchedulingFailure").Message, "Secret job-0-kubernetes-credentials")
+	})
 	t.Run("cluster", func(t *testing.T) {
 		w := queuedCluster(t)
 		w.label(queue.QueueLabel, "")
@@ -192,14 +209,16 @@ func TestAFailingCreateIsRetriedForAsLongAsADriverHasToStart(t *testing.T) {
 	w.faults["create Pod"] = answer(500)
 	w.Equal(short, w.pass())
 	w.inState(sparkv1.Submitted)
-	w.clock.Step(5 * time.Minute)
+	w.clock.Step(time.Minute)
+	w.Equal(time.Minute, w.pass())
+	w.clock.Step(4 * time.Minute)
 	w.pass()
 	w.inState(sparkv1.SchedulingFailure)
 }
 
 func TestARefusedReadOfAnExistingObjectFailsNothing(t *testing.T) {
 	w := plainApp(t)
-	w.loseStatus()
+	w.halfCreate()
 	w.faults["get Service"] = answer(403)
 	w.pass()
 	w.clock.Step(time.Hour)
@@ -272,7 +291,7 @@ func TestDeletingAnApplicationReleasesItsPodsFirst(t *testing.T) {
 }
 
 func TestAnOrphaningDeletionLeavesTheDriver(t *testing.T) {
-	w := plainApp(t)
+	w := queuedApp(t)
 	w.run()
 	w.NoError(w.api.Delete(w.ctx, w.owner(), client.PropagationPolicy(metav1.DeletePropagationOrphan)))
 	w.pass()

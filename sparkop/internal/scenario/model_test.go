@@ -216,6 +216,7 @@ func (m *model) faultyPass() {
 		m.failure, m.applied = answer(code), code%100 == 0 && rapid.Bool().Draw(m.t, "applied")
 		m.crash = code == 0 && rapid.Bool().Draw(m.t, "crash")
 	}
+	m.reconciler.Busy = func() bool { return rapid.Bool().Draw(m.t, "busy") }
 	m.stalePass()
 	m.t.Logf("%v, then %s", m.calls, m.status().Phase())
 	if m.crash {

@@ -171,7 +171,8 @@ func TestADriverRetainedAfterATimeoutKeepsItsQuotaUntilReleased(t *testing.T) {
 			release(w)
 			w.settle()
 			w.NotNil(w.driver().DeletionTimestamp)
-			w.drain()
+			w.clock.Step(10 * time.Minute) // The driver is stuck.
+			w.settle()
 			w.inState(sparkv1.ResourceReleased)
 			w.Nil(w.workload())
 		})

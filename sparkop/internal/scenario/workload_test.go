@@ -27,7 +27,7 @@ func TestTheWorkloadIsNamedOwnedAndLabelledAfterItsOwner(t *testing.T) {
 		w.Subset(wl.Labels, map[string]string{"team": "data", queue.QueueLabel: "main", w.kind.NameLabel: name})
 		w.EqualValues("main", wl.Spec.QueueName)
 		w.True(*wl.Spec.Active)
-		w.EqualValues([]any{w.kind.Roles[0], 1, w.kind.Roles[1], 2},
+		w.Equal([]any{w.kind.Roles[0], 1, w.kind.Roles[1], 2},
 			[]any{string(wl.Spec.PodSets[0].Name), int(wl.Spec.PodSets[0].Count), string(wl.Spec.PodSets[1].Name), int(wl.Spec.PodSets[1].Count)})
 	})
 }
@@ -206,7 +206,7 @@ func TestAChangedQueueAppliesInPlaceUntilQuotaIsReserved(t *testing.T) {
 		w.label(queue.QueueLabel, "third")
 		w.pass()
 		wl := w.workload()
-		w.EqualValues([]any{uid, "second", "second"}, []any{wl.UID, string(wl.Spec.QueueName), wl.Labels[queue.QueueLabel]})
+		w.Equal([]any{uid, "second", "second"}, []any{wl.UID, string(wl.Spec.QueueName), wl.Labels[queue.QueueLabel]})
 		w.noWarnings()
 	})
 }

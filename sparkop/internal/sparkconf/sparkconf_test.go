@@ -11,7 +11,7 @@ import (
 )
 
 func TestSizesAreReadAsSparkReadsThem(t *testing.T) {
-	for text, want := range map[string]int64{"512": 512, "1g": 1024, " 2GB ": 2048, "1536k": 1, "1048576b": 1, "1t": 1 << 20, "0m": 0, "1P": 1 << 30} {
+	for text, want := range map[string]int64{"512": 512, "1g": 1024, "2GB\t": 2048, "1536k": 1, "1048576b": 1, "1t": 1 << 20, "0m": 0, "1P": 1 << 30} {
 		c := New(map[string]string{"size": text}, "")
 		assert.Equal(t, want, c.Mebibytes("size", -1), text)
 		assert.NoError(t, c.Err(), text)

@@ -107,11 +107,16 @@ func Master(c *sparkv1.SparkCluster) *appsv1.StatefulSet {
 	return &appsv1.StatefulSet{ObjectMeta: named(c, sparkv1.Master)}
 }
 
+// Workers returns the workers' StatefulSet with only its name set.
+func Workers(c *sparkv1.SparkCluster) *appsv1.StatefulSet {
+	return &appsv1.StatefulSet{ObjectMeta: named(c, sparkv1.Worker)}
+}
+
 // Released names what a suspension deletes, in order. It does not look at the
 // spec, which may have changed or become unbuildable since they were made.
 func Released(c *sparkv1.SparkCluster) []client.Object {
 	return []client.Object{
-		&appsv1.StatefulSet{ObjectMeta: named(c, sparkv1.Worker)},
+		Workers(c),
 		Master(c),
 		&autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: named(c, "worker-hpa")},
 		&policyv1.PodDisruptionBudget{ObjectMeta: named(c, "worker-pdb")},

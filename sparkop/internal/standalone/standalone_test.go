@@ -87,7 +87,7 @@ template:
 func TestTheAutoscalersTargetAndBoundsAreNeverTheUsers(t *testing.T) {
 	const fixed = "scaleTargetRef: {apiVersion: apps/v1, kind: StatefulSet, name: c-worker}, minReplicas: 1, maxReplicas: 3"
 	spec := func(text string) any {
-		return build(t, cluster(t, 1, 3, text))[5].(*autoscalingv2.HorizontalPodAutoscaler).Spec
+		return build(t, cluster(t, 0, 3, text))[5].(*autoscalingv2.HorizontalPodAutoscaler).Spec
 	}
 	assertYAML(t, "{"+fixed+"}", spec("workerSpec: {horizontalPodAutoscalerSpec: {maxReplicas: 99, scaleTargetRef: {kind: Deployment, name: other}}}"))
 	assertYAML(t, "{"+fixed+`, metrics: [{type: ContainerResource, containerResource: {name: cpu, container: worker, target: {type: Utilization, averageUtilization: 30}}}],

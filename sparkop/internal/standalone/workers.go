@@ -28,7 +28,8 @@ func (b *builder) autoscaler() *autoscalingv2.HorizontalPodAutoscaler {
 		spec.Behavior = &autoscalingv2.HorizontalPodAutoscalerBehavior{ScaleUp: onePodEvery(60), ScaleDown: onePodEvery(600)}
 	}
 	spec.ScaleTargetRef = autoscalingv2.CrossVersionObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Name: named(b.cluster, sparkv1.Worker).Name}
-	spec.MinReplicas, spec.MaxReplicas = new(int32(b.counts.MinWorkers)), int32(b.counts.MaxWorkers)
+	// The API server refuses an autoscaler that may go to zero.
+	spec.MinReplicas, spec.MaxReplicas = new(int32(max(1, b.counts.MinWorkers))), int32(b.counts.MaxWorkers)
 	return hpa
 }
 

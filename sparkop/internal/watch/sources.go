@@ -57,7 +57,11 @@ func Register(ctx context.Context, mgr manager.Manager, r *pass.Reconciler, list
 	b := builder.ControllerManagedBy(mgr).Named(strings.ToLower(kind.Name)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, UsePriorityQueue: new(true), ReconciliationTimeout: 2 * time.Minute}).
 		Watches(r.New(), resourceChanges()).
-		Watches(&corev1.Pod{}, podChanges(kind))
+		Watches(&corev1.Pod{}, podChanges(kind)).
+		WatchesRawSource(source.Func(func(_ context.Context, q workQueue) error { // Sources start before workers do.
+			r.Busy = func() bool { return q.Len() > 0 }
+			return nil
+		}))
 	if workloads != nil {
 		b = b.WatchesRawSource(workloadChanges(workloads, mgr.GetCache(), list))
 	}
