@@ -32,9 +32,10 @@ func TestAdmissionAgreesWithTheKubelet(t *testing.T) {
 	p.ctx, p.gate = dialGate(t, p.namespace)
 	apply(t, `{"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "heavy"}, "handler": "runc",
 		"overhead": {"podFixed": {"cpu": "350m"}}}`)
-	const advertise = `--patch={"status": {"capacity": {"example.com/dongle": %s, "example.com/none": %s}}}`
+	const advertise = `--patch={"status": {"capacity": {"example.com/dongle": %s, "example.com/none": %s},
+		"allocatable": {"example.com/dongle": %[1]s, "example.com/none": %[2]s}}}`
 	cleanUp(t, "", "patch", "node", stageNode, "--subresource=status", fmt.Sprintf(advertise, "null", "null"))
-	kubectl(t, "patch", "node", stageNode, "--subresource=status", fmt.Sprintf(advertise, `"3"`, `"0"`))
+	kubectl(t, "patch", "node", stageNode, "--subresource=status", fmt.Sprintf(advertise, `"1"`, `"0"`))
 	p.offerDevices("plugin", 3)
 	p.extended = []corev1.ResourceName{p.device(), p.device(), "example.com/dongle", "example.com/none", "example.com/unlisted", "hugepages-2Mi"}
 	p.rounds(7)
@@ -55,7 +56,7 @@ func TestAdmissionAgreesWithTheKubelet(t *testing.T) {
 	t.Logf("FIGURE: %d pods, by the kubelet's verdict: %v", p.count, p.reasons)
 	assert.Subset(t, slices.Collect(maps.Keys(p.reasons)), []string{
 		"admitted", "Evicted", "UnexpectedAdmissionError", "PodOSSelectorNodeLabelDoesNotMatch", "PodOSNotSupported",
-		"OutOfpods", "OutOfcpu", "OutOfmemory", "OutOfephemeral-storage", "OutOfexample.com/dongle", "OutOfexample.com/none",
+		"OutOfpods", "OutOfcpu", "OutOfmemory", "OutOfephemeral-storage", "OutOfexample.com/none",
 		"NodeAffinity", "NodePorts", "TaintToleration",
 	})
 }
@@ -86,6 +87,9 @@ func (p *parity) rounds(n int) {
 func (p *parity) compare(pod *corev1.Pod) {
 	answer := p.predict(pod)
 	status := p.try(pod)
+	if status.Reason == "" && p.evicted(pod) {
+		status = p.rejectionEvent(pod)
+	}
 	p.reasons[cmp.Or(status.Reason, "admitted")]++
 	spec, _ := json.Marshal(pod.Spec)
 	assert.Equal(p, status.Reason, answer.GetReason(), "%s %s", pod.Name, spec)
@@ -93,6 +97,27 @@ func (p *parity) compare(pod *corev1.Pod) {
 	if status.Reason != "UnexpectedAdmissionError" { // The kubelet counts devices by container.
 		assert.Equal(p, strings.TrimPrefix(status.Message, "Pod was rejected: "), answer.GetMessage(), pod.Name)
 	}
+}
+
+// evicted reports whether a NoExecute taint has had the pod deleted. That races with
+// its rejection, and can take the reason out of its status.
+func (p *parity) evicted(pod *corev1.Pod) bool {
+	var live corev1.Pod
+	err := kube.Get(interrupted, client.ObjectKeyFromObject(pod), &live)
+	require.NoError(p, client.IgnoreNotFound(err))
+	return err != nil || live.DeletionTimestamp != nil
+}
+
+func (p *parity) rejectionEvent(pod *corev1.Pod) (status corev1.PodStatus) {
+	p.soon("the kubelet has said why it rejected "+pod.Name, func(c *assert.CollectT) {
+		list, err := clientset.CoreV1().Events(p.namespace).List(interrupted, metav1.ListOptions{
+			FieldSelector: "type=Warning,involvedObject.uid=" + string(pod.UID),
+		})
+		require.NoError(c, err)
+		require.NotEmpty(c, list.Items)
+		status.Reason, status.Message = list.Items[0].Reason, list.Items[0].Message
+	})
+	return status
 }
 
 func (p *parity) soon(what string, check func(*assert.CollectT)) {

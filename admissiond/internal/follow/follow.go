@@ -144,27 +144,26 @@ func (s store[O, T]) read(object any) *item[T] {
 	return it
 }
 
-func (s store[O, T]) pass(object any, to func(T)) error {
+func (s store[O, T]) pass(object any, to func(T)) {
 	if it := s.read(object); it.kept && to != nil {
 		to(it.value)
 	}
-	return nil
 }
 
 func (s store[O, T]) Transformer() cache.TransformFunc {
 	return func(object any) (any, error) { return s.read(object), nil }
 }
 
-func (s store[O, T]) Add(object any) error    { return s.pass(object, s.h.Update) }
-func (s store[O, T]) Update(object any) error { return s.pass(object, s.h.Update) }
-func (s store[O, T]) Delete(object any) error { return s.pass(object, s.h.Delete) }
+func (s store[O, T]) Add(object any) error    { s.pass(object, s.h.Update); return nil }
+func (s store[O, T]) Update(object any) error { s.pass(object, s.h.Update); return nil }
+func (s store[O, T]) Delete(object any) error { s.pass(object, s.h.Delete); return nil }
 func (s store[O, T]) Resync() error           { return nil }
 
 func (s store[O, T]) Replace(objects []any, _ string) error {
 	if s.h.Replace != nil {
 		var values []T
 		for _, object := range objects {
-			_ = s.pass(object, func(value T) { values = append(values, value) })
+			s.pass(object, func(value T) { values = append(values, value) })
 		}
 		s.h.Replace(values)
 	}

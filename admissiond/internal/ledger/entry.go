@@ -85,7 +85,8 @@ func NewReport(pod *corev1.Pod) Report {
 	if phase := pod.Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {
 		r.Terminal = phase
 	}
-	r.Started = pod.Status.StartTime != nil && r.RejectedFor == ""
+	// A pod that is deleted as it is rejected gets a start time and no reason.
+	r.Started = pod.Status.StartTime != nil && r.Terminal == "" && !r.Deleting
 	return r
 }
 

@@ -193,6 +193,15 @@ func TestAPredictedRejectionCountsOnceDisproved(t *testing.T) {
 	}
 }
 
+func TestARejectionThatADeletionHidesIsNoFalsePrediction(t *testing.T) {
+	w := newWorld(t, false)
+	w.verdict()
+	w.see(pod("a", selecting))
+	w.see(pod("a", selecting, started, deleting))
+	w.see(pod("a", selecting, started, deleting, failed))
+	assert.Empty(t, w.outcomes)
+}
+
 func TestPredictionsTakeTheKubeletsView(t *testing.T) {
 	for name, c := range map[string]struct {
 		before    func(*world)
