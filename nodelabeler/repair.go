@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -27,10 +28,18 @@ func releaseCommand() *cobra.Command {
 
 func pruneCommand() *cobra.Command {
 	var names []string
+	policy := rules.DefaultPolicy()
 	cmd := repairCommand("prune", "Remove the labels and taints that rules have left on Nodes", func(node *rules.Node) (*rules.Node, string) {
-		changes := rules.Prune(node, names...)
-		return node.With(changes), rules.Summary(changes)
+		changes, kept := rules.Prune(node, policy, names...)
+		what := rules.Summary(changes)
+		if len(kept) > 0 {
+			what = strings.TrimPrefix(what+"; keep "+strings.Join(kept, ", ")+" (see --label-prefixes and --enable-taints)", "; ")
+		}
+		return node.With(changes), what
 	})
+	cmd.PreRunE = func(*cobra.Command, []string) error { return flagError("label-prefixes", policy.Prefixes.Validate()) }
+	cmd.Flags().StringSliceVar((*[]string)(&policy.Prefixes), "label-prefixes", policy.Prefixes, "Prefixes under which to remove: the same as the controller's.")
+	cmd.Flags().BoolVar(&policy.Taints, "enable-taints", false, "Remove rules' taints too.")
 	cmd.Flags().StringSliceVar(&names, "rule", nil, "Only those of these rules. A running controller puts back what a rule still wants.")
 	return cmd
 }

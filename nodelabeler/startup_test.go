@@ -112,8 +112,10 @@ func TestAnOverdueNodeSaysWhyAndOneCommandReleasesIt(t *testing.T) {
 	s.awaitMetric("nodelabeler_startup_overdue_nodes", 3)
 	assert.Contains(t, s.node("a").Spec.Taints, startupTaint)
 
-	s.labeler.Kill()
+	s.awaitMetric("nodelabeler_watching", 1)
 	shared.nodeMetadata.Kill()
+	s.awaitMetric("nodelabeler_watching", 0)
+	s.labeler.Kill()
 	said, problems, err := command(t, "", "release", "a", "b", "--kubeconfig="+s.Kubeconfig)
 	require.NoError(t, shared.nodeMetadata.Restart(t.Context()))
 	require.NoError(t, err, problems)

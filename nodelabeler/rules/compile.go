@@ -90,6 +90,11 @@ func (s *Set) Invalid(name string) error {
 	return nil
 }
 
+// ReadsFacts reports whether any rule depends on the agents.
+func (s *Set) ReadsFacts() bool {
+	return len(s.wanted) > 0 || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.spec.DiscoveredLabels })
+}
+
 // Wanted lists the facts that the rules read, in the form that agents are told.
 func (s *Set) Wanted() []string { return s.wanted }
 

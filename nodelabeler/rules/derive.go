@@ -88,6 +88,7 @@ func (d *derivation) first(e *evaluation) (string, error) {
 		if value, _, err := e.read(source); value != "" || err != nil {
 			return value, err
 		}
+		e.skipped++
 	}
 	return "", nil
 }

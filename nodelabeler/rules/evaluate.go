@@ -9,6 +9,10 @@ import (
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 )
 
+// uninitialized is on a Node until its cloud controller has added the provider ID, zone
+// and the like. Before that, a rule's "no" may not be its last word.
+const uninitialized = "node.cloudprovider.kubernetes.io/uninitialized"
+
 // evaluation is one pass of the rules over one Node.
 type evaluation struct {
 	set   *Set
@@ -20,7 +24,8 @@ type evaluation struct {
 	ownedBy   map[string][]string
 	rule      *rule              // The one whose turn it is.
 	settled   map[string]winning // Keys that earlier rules have won or are keeping.
-	undecided []*outcome         // Earlier rules that may yet set more.
+	skipped   int
+	undecided []*outcome // Earlier rules that may yet set more.
 }
 
 type winning struct{ rule, value string }
@@ -48,7 +53,10 @@ func (s *Set) Evaluate(node *Node, facts *Facts) Plan {
 			verdicts = append(verdicts, v)
 		}
 	}
-	var plan Plan
+	plan := Plan{Skipped: e.skipped}
+	if node.HasTaint(uninitialized) {
+		plan.Waiting = []string{"the cloud provider has yet to initialize the Node"}
+	}
 	for i := range verdicts {
 		e.conclude(&verdicts[i], &plan)
 	}
@@ -119,7 +127,11 @@ func (e *evaluation) want(v *verdict, out output) {
 	case !present:
 		change.Action = Add
 	case current != out.value:
-		change.Action, change.Patient = Alter, out.fallback
+		previous := e.set.byName[owner]
+		letGo := previous != nil && previous.position < r.position && !previous.deleted
+		if change.Action, change.Patient = Alter, out.fallback || letGo; change.Patient {
+			e.settled[out.key] = winning{r.name, current} // Later rules wait with it.
+		}
 	case owner != r.name:
 		change.Action = Claim
 	default:

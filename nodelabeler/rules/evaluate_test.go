@@ -223,6 +223,8 @@ func TestOwnershipAndRemoval(t *testing.T) {
 		"owner is not among the rules":  {rules: []string{copyK}, node: "gone@k=v", want: "a: add copy=v"},
 		"invalid keeps":                 {rules: []string{"labels: {j: {from: [x], regex: '('}}", setW}, node: "a@k=v", want: "a is unsure, b conflicts"},
 		"dry run keeps, and is unseen":  {rules: []string{"labels: {k: {value: v}}\ndryRun: true", copyK}, node: "a@old=1", want: "b: add copy=none"},
+		"a label on its way out counts": {rules: []string{setV + "\n" + never, copyK}, node: "a@k=v b@copy=v", want: "a: remove k=v later"},
+		"a catch-all waits its turn":    {rules: []string{setV + "\n" + never, setW}, node: "a@k=v", want: `b: change k from "v" to "w" later`},
 		"reads an earlier rule":         {rules: []string{setV, copyK}, want: "a: add k=v, b: add copy=v"},
 		"cannot read a later rule":      {rules: []string{copyK, setV}, node: "a@copy=none b@k=v", want: "a is unsure"},
 		"does not read itself":          {rules: []string{setV + "\nnodeSelector: {matchExpressions: [{key: k, operator: DoesNotExist}]}"}, node: "a@k=v"},
@@ -259,6 +261,7 @@ func TestWhatTheStartupTaintWaitsFor(t *testing.T) {
 		{rules: []string{"{required: true, discoveredLabels: true}"}, silent: true, want: "rule a: the agent has not reported"},
 		{rules: []string{"{requiredLabels: [k], nodeSelector: {matchLabels: {pool: gpu}}}"}, node: "pool=cpu"},
 		{rules: []string{"{requiredLabels: [k], nodeSelector: {matchLabels: {pool: gpu}}}"}, node: "pool=gpu", want: "rule a: no label k yet"},
+		{node: "cloud@node.cloudprovider.kubernetes.io/uninitialized:NoSchedule=true", want: "the cloud provider has yet to initialize the Node"},
 		{rules: []string{"requiredLabels: [k]", "labels: {k: {value: v}}"}},
 		{rules: []string{"{required: true, labels: {k8s.io/k: {value: v}}}"}, want: "rule a: the rule is invalid"},
 		{rules: []string{"{required: true, labels: {k8s.io/k: {value: v}}, nodeSelector: {matchLabels: {pool: gpu}}}"}},
@@ -327,12 +330,19 @@ func TestAMangledRecordOwnsNothing(t *testing.T) {
 	assert.Empty(t, evaluate(t, n, false, "!labels: {k: {value: v}}").Changes)
 }
 
+func TestPruneDoesNotTrustTheRecordAlone(t *testing.T) {
+	changes, kept := rules.Prune(node("a@k=v a@dedicated:NoSchedule= a@node-restriction.kubernetes.io/pool=a"), rules.DefaultPolicy())
+	assert.Equal(t, "remove k=v", rules.Summary(changes))
+	assert.Equal(t, []string{"dedicated:NoSchedule", "node-restriction.kubernetes.io/pool"}, kept)
+}
+
 func TestWithKeepsOtherTaintsAndItsInput(t *testing.T) {
 	n := node("a@ours:NoSchedule=1 a@k=v")
 	theirs := corev1.Taint{Key: "ours", Effect: corev1.TaintEffectNoExecute, TimeAdded: &metav1.Time{}}
 	n.Taints = append(n.Taints, theirs)
 	taints, all := slices.Clone(n.Taints), maps.Clone(n.Labels)
-	after := n.With(rules.Prune(n))
+	changes, _ := rules.Prune(n, policy())
+	after := n.With(changes)
 	assert.Equal(t, []corev1.Taint{theirs}, after.Taints)
 	assert.Empty(t, after.Labels)
 	assert.Equal(t, labels{"example.com/row": "7"}, after.Annotations)

@@ -115,7 +115,8 @@ func (e *evaluation) read(in input) (value string, present bool, err error) {
 
 // readLabel shows the current rule other writers' labels and what earlier rules have
 // settled. It never shows what this rule or a later one wrote, so that no rule
-// can feed on its own output and evaluation cannot oscillate.
+// can feed on its own output and evaluation cannot oscillate. A label that an earlier
+// rule is letting go counts until it has gone, as its removal may be held or undone.
 func (e *evaluation) readLabel(key string) (value string, present bool, err error) {
 	if won, ok := e.settled[key]; ok {
 		return won.value, true, nil
@@ -124,9 +125,9 @@ func (e *evaluation) readLabel(key string) (value string, present bool, err erro
 	_, owned := e.owners[key]
 	value, present = e.node.Labels[key]
 	switch {
-	case !present, owned && e.rule.declares(key), owner != nil && owner.position <= e.rule.position:
+	case !present, owner == e.rule, owned && e.rule.declares(key):
 		return "", false, e.mayYetBeSet(key)
-	case owner != nil:
+	case owner != nil && owner.position > e.rule.position:
 		return "", false, doubt(fmt.Sprintf("%s is set by the later rule %s; give that one a higher priority", key, owner.name))
 	default:
 		return value, true, nil

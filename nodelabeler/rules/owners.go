@@ -105,12 +105,16 @@ func Qualify(key string) string {
 }
 
 // Prune returns the changes that take from a Node all that the named rules own
-// there. With no names it takes what any rule owns.
-func Prune(n *Node, names ...string) []Change {
+// there. With no names it takes what any rule owns. A kubelet can add to the record, so
+// keys that the policy does not allow are kept, and returned too.
+func Prune(n *Node, policy Policy, names ...string) (changes []Change, kept []string) {
 	owners, nfd := n.Owners(), n.nfdKeys()
-	var changes []Change
 	for _, key := range slices.Sorted(maps.Keys(owners)) {
 		if len(names) > 0 && !slices.Contains(names, owners[key]) {
+			continue
+		}
+		if !policy.allows(key) {
+			kept = append(kept, key)
 			continue
 		}
 		change := Change{Rule: owners[key], Action: Disown, Key: key}
@@ -119,5 +123,5 @@ func Prune(n *Node, names ...string) []Change {
 		}
 		changes = append(changes, change)
 	}
-	return changes
+	return changes, kept
 }

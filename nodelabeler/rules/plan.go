@@ -14,6 +14,9 @@ type Plan struct {
 	Results []Result
 	// Waiting says what the startup taint waits for, besides the Required changes.
 	Waiting []string
+	// Skipped counts the sources that were passed over for being absent. If it has grown
+	// since an earlier plan, a change of value may show only that one is briefly missing.
+	Skipped int
 }
 
 // Result is what one rule means for a Node.

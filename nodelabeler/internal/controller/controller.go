@@ -66,7 +66,7 @@ func New(ctx context.Context, op *operator.Operator, o Options) (*Controller, er
 		}),
 	}
 	c.fleet = fleet.New(o.Options, c.enqueue)
-	c.metrics = newMetrics(op.Metrics, c.fleet)
+	c.metrics = newMetrics(op.Metrics, c.fleet, c.watcher.Fresh)
 	c.rules, err = newRuleKeeper(ctx, op, c.fleet, c.metrics, o.Defaults)
 	return c, err
 }

@@ -13,7 +13,7 @@ type metrics struct {
 	rules            map[string]bool // Those that ruleNodes has.
 }
 
-func newMetrics(registry prometheus.Registerer, f *fleet.Fleet) *metrics {
+func newMetrics(registry prometheus.Registerer, f *fleet.Fleet, fresh func() bool) *metrics {
 	with := promauto.With(registry)
 	census := func(name, help string, pick func(fleet.Census) int) {
 		with.NewGaugeFunc(prometheus.GaugeOpts{Name: "nodelabeler_" + name, Help: help}, func() float64 { return float64(pick(f.Census())) })
@@ -24,6 +24,12 @@ func newMetrics(registry prometheus.Registerer, f *fleet.Fleet) *metrics {
 	census("reporting_agents", "Nodes whose facts are current.", func(c fleet.Census) int { return c.Reporting })
 	census("silent_agents", "Nodes whose agent has stopped reporting.", func(c fleet.Census) int { return c.Silent })
 	census("fact_sets", "Distinct reports in memory.", func(c fleet.Census) int { return c.FactSets })
+	with.NewGaugeFunc(prometheus.GaugeOpts{Name: "nodelabeler_watching", Help: "1 on a leader that has a current watch of NodeMetadata."}, func() float64 {
+		if fresh() {
+			return 1
+		}
+		return 0
+	})
 	return &metrics{
 		writes:   with.NewCounter(prometheus.CounterOpts{Name: "nodelabeler_node_writes_total", Help: "Patches that changed a Node."}),
 		failures: with.NewCounter(prometheus.CounterOpts{Name: "nodelabeler_node_write_failures_total", Help: "Changes to a Node that failed and will be tried again."}),

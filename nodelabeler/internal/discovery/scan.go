@@ -9,7 +9,10 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
@@ -96,7 +99,8 @@ func (s *Scan) fail(src source, err error) {
 	// proves nothing either, but waiting would not help.
 	if !errors.Is(err, fs.ErrNotExist) {
 		s.problems = append(s.problems, fmt.Sprintf("%s: %v", src.feature, err))
-		s.incomplete = s.incomplete || src.labels != nil
+		lasting := errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EISDIR)
+		s.incomplete = s.incomplete || (src.labels != nil && !lasting)
 	}
 }
 
@@ -118,7 +122,20 @@ func (s *Scan) Facts(wanted []string) *nodelabelerv1.Facts {
 			facts.Features[feature] = project(instances, names)
 		}
 	}
+	shrink(facts)
 	return facts
+}
+
+// shrink drops the largest features until the report fits, so that a rule which asks
+// for too much leaves only itself undecided.
+func shrink(facts *nodelabelerv1.Facts) {
+	for proto.Size(facts) > nodelabelerv1.MaxBytes && len(facts.GetFeatures()) > 0 {
+		largest := slices.MaxFunc(slices.Sorted(maps.Keys(facts.GetFeatures())), func(a, b string) int {
+			return proto.Size(facts.GetFeatures()[a]) - proto.Size(facts.GetFeatures()[b])
+		})
+		delete(facts.Features, largest)
+		facts.Problems = append(facts.Problems, largest+" is too large to report; match its elements by matchExpressions, not matchName")
+	}
 }
 
 // project also merges devices that it makes alike, such as eight GPUs.

@@ -132,6 +132,21 @@ func TestNoLabelGoesMissingUnannouncedWhenAMountDoes(t *testing.T) {
 	}
 }
 
+func TestAFeatureThatIsTooLargeOrNeverReadableSpoilsNothingElse(t *testing.T) {
+	all := server()
+	var config strings.Builder
+	for i := range 20000 {
+		fmt.Fprintf(&config, "CONFIG_OPTION_%d=y\n", i)
+	}
+	all["boot/config-6.8.0-45+generic"] = config.String()
+	delete(all, "etc/os-release")
+	all["etc/os-release/made-by-the-runtime"] = ""
+	facts := newHost(t, all).Scan(now).Facts([]string{"kernel.config.*", "pci.device.*"})
+	assert.Equal(t, []string{"pci.device"}, slices.Collect(maps.Keys(facts.GetFeatures())))
+	assert.Len(t, facts.GetProblems(), 2)
+	assert.False(t, facts.GetIncomplete())
+}
+
 func scanFeatures(t *testing.T, with files) *nodelabelerv1.Facts {
 	t.Helper()
 	h := newHost(t, with)

@@ -46,7 +46,8 @@ type Fleet struct {
 	nodes   map[string]*state
 	facts   map[digest]*sharedFacts
 	brake   *brake.Brake
-	changed bool // Some rule's status may differ since Statuses was last called.
+	askedAt time.Time // When agents were last given something new to report.
+	changed bool      // Some rule's status may differ since Statuses was last called.
 }
 
 // state is about a hundred bytes, whatever the Node's size.
@@ -61,8 +62,10 @@ type state struct {
 	// echoBy is when the watch should have shown our write, in Unix nanoseconds. Until
 	// it does, what we know is out of date and a second write would only fail.
 	echoBy   int64
-	urgent   bool // The Node is new, and pods are about to land on it.
-	deferred bool // A cleared change waits for current data.
+	skipped  int32 // The plan's Skipped when no value was last about to change.
+	urgent   bool  // The Node is new, and pods are about to land on it.
+	empty    bool  // It is new, and still has the startup taint or has yet to be labelled at all.
+	deferred bool  // A cleared change waits for current data.
 }
 
 // echoTimeout matters when someone undoes a write at once: the watch may merge the
@@ -88,7 +91,11 @@ func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time) {
 	} else if !f.forgetEdited(previous) && len(previous) == len(objects) {
 		return
 	}
-	f.set = rules.Compile(objects, f.options.Policy)
+	set := rules.Compile(objects, f.options.Policy)
+	if f.set == nil || !slices.Equal(set.Wanted(), f.set.Wanted()) {
+		f.askedAt = now
+	}
+	f.set = set
 	for name, st := range f.nodes {
 		f.queue(name, st)
 	}
@@ -126,12 +133,14 @@ func (f *Fleet) Observe(node *rules.Node, initial bool, now time.Time) {
 	st := f.nodes[node.Name]
 	if st == nil || st.uid != node.UID {
 		f.forget(node.Name, now)
-		st = &state{uid: node.UID, urgent: !initial}
+		st = &state{uid: node.UID, urgent: !initial, empty: !initial}
 		f.nodes[node.Name] = st
 	}
 	st.digest, st.echoBy = f.digestOf(node), 0
 	if !f.step(st, node, f.judge(st, node, now), true).Empty() {
 		f.queue(node.Name, st)
+	} else if st.startup == nil {
+		st.empty = false
 	}
 }
 
@@ -155,17 +164,38 @@ func (f *Fleet) queue(name string, st *state) { f.enqueue(name, st.urgent || st.
 
 // judge evaluates the Node as the watch has it, and records the verdicts.
 func (f *Fleet) judge(st *state, node *rules.Node, now time.Time) rules.Plan {
-	plan := f.set.Evaluate(node, f.factsOf(st))
+	plan := f.evaluate(st, node)
+	if st.judged != f.set || !slices.ContainsFunc(plan.Changes, alters) {
+		st.skipped = int32(plan.Skipped)
+	}
 	results := make([]unique.Handle[rules.Result], len(plan.Results))
 	for i, result := range plan.Results {
 		results[i] = unique.Make(result)
 	}
 	f.changed = f.changed || st.judged != f.set || !slices.Equal(st.results, results)
 	st.judged, st.results = f.set, results
-	f.brake.Observe(node.Name, plan.Changes, now)
+	braked := plan.Changes
+	if st.empty {
+		braked = slices.DeleteFunc(slices.Clone(braked), st.harmless)
+	}
+	f.brake.Observe(node.Name, braked, now)
 	f.noteStartup(st, node, now)
 	return plan
 }
+
+// evaluate makes a change of value patient if a source has gone since the last plan, so
+// that a label does not flip to its second source while the first one's maker restarts.
+func (f *Fleet) evaluate(st *state, node *rules.Node) rules.Plan {
+	plan := f.set.Evaluate(node, f.factsOf(st))
+	if st.judged == f.set && plan.Skipped > int(st.skipped) {
+		for i, change := range plan.Changes {
+			plan.Changes[i].Patient = change.Patient || alters(change)
+		}
+	}
+	return plan
+}
+
+func alters(change rules.Change) bool { return change.Action == rules.Alter }
 
 // ErrBehind says that a worker's Node is not the one that the watch last showed.
 // One of the two is about to catch up.
@@ -199,7 +229,7 @@ func (f *Fleet) Redo(node *rules.Node, fresh bool) Step {
 	if st == nil || st.uid != node.UID {
 		return Step{}
 	}
-	return f.step(st, node, f.set.Evaluate(node, f.factsOf(st)), fresh)
+	return f.step(st, node, f.evaluate(st, node), fresh)
 }
 
 // Abandon says that a step from Begin has failed, and that its worker will try again.

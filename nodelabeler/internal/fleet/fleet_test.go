@@ -145,6 +145,49 @@ func TestNoValueChangesBeforeEveryNodeHasBeenCounted(t *testing.T) {
 	assert.Empty(t, w.Statuses(false), "nothing has changed")
 }
 
+func TestALabelDoesNotFlipWhileItsFirstSourceIsBrieflyAway(t *testing.T) {
+	w := newWorld(t, "labels: {rack: {from: [never, leaf, other]}}")
+	w.put(&rules.Node{Name: "a", Labels: labels{"leaf": "1", "other": "2"}})
+	w.work()
+	w.nodes["a"].Labels["rack"] = "edited"
+	w.put(w.nodes["a"])
+	w.pass(time.Second)
+	w.loseLeaf("a")
+	w.pass(119 * time.Second)
+	assert.Equal(t, "1", w.nodes["a"].Labels["rack"])
+	w.pass(time.Second)
+	assert.Equal(t, "2", w.nodes["a"].Labels["rack"])
+}
+
+func TestAChangeThatComesInWithTheAgentsIsCountedWhole(t *testing.T) {
+	w := newWorld(t, "{discoveredLabels: true, adopt: true}")
+	for i := range 100 {
+		w.put(&rules.Node{Name: fmt.Sprint(i), Labels: labels{"nvidia.com/gpu": "old"}})
+	}
+	for i := range 100 {
+		w.report(fmt.Sprint(i), labels{"nvidia.com/gpu": "new"})
+		w.pass(time.Duration(i%2) * time.Second)
+	}
+	assert.EqualValues(t, 100, w.Statuses(true)[0].Status.Held)
+}
+
+func TestAScaleUpDoesNotTripTheBrake(t *testing.T) {
+	w := newWorld(t, "{requiredLabels: [leaf], labels: {rack: {from: [leaf], default: none}}}")
+	for i := range 10 {
+		w.put(&rules.Node{Name: fmt.Sprint(i), Taints: []corev1.Taint{{Key: "startup"}}})
+	}
+	w.work()
+	for _, leaf := range []string{"1", "2"} {
+		for _, node := range w.nodes {
+			node.Labels["leaf"] = leaf
+			w.put(node)
+		}
+		w.pass(time.Second)
+		assert.Zero(t, w.Census().Tainted)
+		assert.Equal(t, "1", w.nodes["0"].Labels["rack"], "once they are open, a second change is held")
+	}
+}
+
 func TestAnAgentsLastWordsRemoveNothing(t *testing.T) {
 	w := newWorld(t, "discoveredLabels: true")
 	w.put(&rules.Node{Name: "a"})
@@ -202,7 +245,9 @@ func TestANodeIsOverdueOnceAfterFiveMinutes(t *testing.T) {
 func TestTheTaintStaysWhileARequiredChangeIsHeld(t *testing.T) {
 	w := newWorld(t, "{required: true, adopt: true, labels: {tier: {value: gold}}}")
 	for i := range 3 {
-		w.put(&rules.Node{Name: fmt.Sprint(i), Labels: labels{"tier": "tin"}, Taints: []corev1.Taint{{Key: "startup"}}})
+		node := &rules.Node{Name: fmt.Sprint(i), Labels: labels{"tier": "tin"}, Taints: []corev1.Taint{{Key: "startup"}}}
+		w.nodes[node.Name] = node
+		w.Observe(node, true, w.now) // There from before, and so perhaps with pods.
 	}
 	assert.Contains(t, w.pass(5 * time.Minute)[0].Waiting, "has yet to change tier")
 	assert.Equal(t, 3, w.Census().Tainted)

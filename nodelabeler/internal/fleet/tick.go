@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
@@ -26,7 +27,7 @@ func (f *Fleet) Tick(fresh bool, now time.Time) []Overdue {
 			f.queue(name, st)
 		}
 	}
-	if fresh && f.surveyed() {
+	if fresh && f.surveyed() && f.canvassed(now) {
 		f.review(now)
 	}
 	return overdue
@@ -50,6 +51,21 @@ func (f *Fleet) expire(st *state, fresh bool, now time.Time) (due bool) {
 func (f *Fleet) surveyed() bool {
 	for _, st := range f.nodes {
 		if st.judged != f.set {
+			return false
+		}
+	}
+	return true
+}
+
+// canvassed reports whether every agent has answered the current rules, or has had time
+// to. Facts come in over a whole interval, and a change that rests on them would
+// otherwise use up the brake's allowance before its size was known.
+func (f *Fleet) canvassed(now time.Time) bool {
+	if now.Sub(f.askedAt) > f.patience() || !f.set.ReadsFacts() {
+		return true
+	}
+	for _, st := range f.nodes {
+		if st.agent.facts == nil || !slices.Equal(st.agent.facts.asked, f.set.Wanted()) {
 			return false
 		}
 	}

@@ -17,6 +17,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/yaml"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
@@ -111,7 +112,7 @@ func (c *Conversion) entry(parent string, index int, entry fields) {
 	if !c.omitRest(where, entry) {
 		err = cmp.Or(err, errors.New("it has an unknown field"))
 	}
-	if err = cmp.Or(err, check(spec)); err != nil {
+	if err = cmp.Or(err, checkSize(spec), check(spec)); err != nil {
 		c.omit(where, fmt.Errorf("the whole rule is left out: %w", err))
 	} else if len(spec.Labels)+len(spec.Taints) > 0 {
 		spec.Priority = c.outrank(spec)
@@ -160,6 +161,34 @@ func check(spec v1alpha1.NodeLabelRuleSpec) error {
 		return errors.New(strings.TrimPrefix(err.Error(), "spec."))
 	}
 	return nil
+}
+
+// checkSize holds a rule to the CRD's limits, so that kubectl takes whatever is printed.
+func checkSize(spec v1alpha1.NodeLabelRuleSpec) (err error) {
+	limit := func(what string, n, most int) {
+		if n > most && err == nil {
+			err = fmt.Errorf("it has %d %s, and a rule may have %d; split it", n, what, most)
+		}
+	}
+	limit("labels", len(spec.Labels), 128)
+	limit("taints", len(spec.Taints), 16)
+	limit("terms in matchFeatures", len(spec.MatchFeatures), 16)
+	limit("entries in matchAny", len(spec.MatchAny), 8)
+	terms := slices.Clone(spec.MatchFeatures)
+	for _, alternative := range spec.MatchAny {
+		limit("terms in one entry of matchAny", len(alternative.MatchFeatures), 8)
+		terms = append(terms, alternative.MatchFeatures...)
+	}
+	for _, term := range terms {
+		limit("expressions in one term", len(term.MatchExpressions), 16)
+		for _, x := range append(slices.Collect(maps.Values(term.MatchExpressions)), ptr.Deref(term.MatchName, v1alpha1.Expression{})) {
+			limit("values in one expression", len(x.Value), 64)
+			for _, value := range x.Value {
+				limit("characters in one value", len(value), 128)
+			}
+		}
+	}
+	return err
 }
 
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)

@@ -77,6 +77,8 @@ func TestNamesWhatItCannotConvertAndNeverWidensARule(t *testing.T) {
 		{"matchFeatures: [{feature: pci.device, matchExpression: {}}]", `unknown field "matchExpression"`, false},
 		{"matchFeatures: [{feature: pci.device, matchExpressions: {class: {op: In, value: [0300]}}}]", "a number needs quotes", false},
 		{"matchAny: [{matchFeatures: []}]", "matchAny[0].matchFeatures", false},
+		{"matchAny: [" + strings.Repeat("{matchFeatures: [{feature: cpu.cpuid, matchName: {op: Exists}}]},", 9) + "]", "9 entries in matchAny", false},
+		{"matchFeatures: [{feature: cpu.cpuid, matchName: {op: In, value: [" + strings.Repeat("a,", 65) + "]}}]", "65 values", false},
 		{"taints: [{key: a, effect: Never}]", "taints[0]", false},
 	} {
 		var conversion nfd.Conversion
