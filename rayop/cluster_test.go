@@ -245,3 +245,16 @@ func TestTheExamplesAreAccepted(t *testing.T) {
 		"--filename=../deploy/examples/ray-cluster.yaml", "--filename=../deploy/examples/ray-racks.yaml")
 	assert.NoError(t, err)
 }
+
+func TestAQuantityThatWouldStallTheDecoderIsRefused(t *testing.T) {
+	x := sharedSpace(t)
+	c := x.start(raytest.Cluster("c"))
+	setCPU := func(quantity string) error {
+		_, err := x.Kubectl(x.ctx, "--namespace="+x.namespace, "patch", "raycluster/"+c.Name, "--type=merge",
+			`--patch={"spec":{"autoscalerOptions":{"resources":{"limits":{"cpu":"`+quantity+`"}}}}}`)
+		return err
+	}
+	assert.NoError(t, setCPU("5e-1"))
+	assert.ErrorContains(t, setCPU("1e-100"), "should match")
+	assert.ErrorContains(t, setCPU("1e1.5"), "should match")
+}

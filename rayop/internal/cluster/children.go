@@ -223,14 +223,21 @@ func (p *pass) updateChild(ctx context.Context, key childKey, live, child client
 	child.SetLabels(overlay(labels, child.GetLabels()))
 	child.SetAnnotations(overlay(annotations, child.GetAnnotations()))
 	if service, ok := child.(*corev1.Service); ok {
-		// A running head keeps the labels that it was made with, so select on what old and new share.
-		maps.DeleteFunc(service.Spec.Selector, func(key, value string) bool {
-			return live.(*corev1.Service).Spec.Selector[key] != value && key != ray.LabelCluster && key != ray.LabelNodeType
-		})
+		carryOver(&live.(*corev1.Service).Spec, &service.Spec)
 	}
 	child.SetFinalizers(live.GetFinalizers())
 	child.SetOwnerReferences(live.GetOwnerReferences())
 	return p.client.Update(ctx, child)
+}
+
+func carryOver(live, wanted *corev1.ServiceSpec) {
+	// A running head keeps the labels that it was made with, so select on what old and new share.
+	maps.DeleteFunc(wanted.Selector, func(key, value string) bool {
+		return live.Selector[key] != value && key != ray.LabelCluster && key != ray.LabelNodeType
+	})
+	if wanted.Type == live.Type && wanted.LoadBalancerClass == nil {
+		wanted.LoadBalancerClass = live.LoadBalancerClass // Often set by a webhook, and immutable.
+	}
 }
 
 // othersMetadata returns the labels and annotations that rayop did not write, so

@@ -4,6 +4,7 @@ package validate
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -200,13 +201,24 @@ func (v *checker) startParams(group *field.Path, params, resources, labels map[s
 		v.forbidIf(len(resources) > 0 && has(params, key), paramsPath.Key(key), "may not be set beside the group's resources field")
 	}
 	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		if q, err := resource.ParseQuantity(resources[name]); err != nil || q.Sign() < 0 || q.AsApproximateFloat64() > 1e18 {
+		if !isAmount(resources[name]) {
 			v.invalid(group.Child("resources").Key(name), resources[name], "must be a quantity from 0 to 1E, such as 2 or 4Gi")
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		v.add(metavalidation.ValidateLabels(map[string]string{key: labels[key]}, group.Child("labels").Key(key))...)
 	}
+}
+
+var hugeExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
+
+// isAmount looks at the text first, since 1e-999999999 takes minutes to parse.
+func isAmount(text string) bool {
+	if len(text) > 64 || hugeExponent.MatchString(text) {
+		return false
+	}
+	q, err := resource.ParseQuantity(text)
+	return err == nil && q.Sign() >= 0 && q.AsApproximateFloat64() <= 1e18
 }
 
 func has(m map[string]string, key string) bool {

@@ -59,7 +59,7 @@ func TestCluster(t *testing.T) {
 		{group: "maxReplicas: -1", want: "Invalid G.maxReplicas"},
 		{group: "minReplicas: 3, maxReplicas: 2", want: "Invalid G.minReplicas"},
 		{group: "resources: {CPU: '1'}, rayStartParams: {num-cpus: '1'}", want: "Forbidden G.rayStartParams[num-cpus]"},
-		{head: "resources: {a: many, b: '-1', c: '1e400'}", want: "Invalid H.resources[a], Invalid H.resources[b], Invalid H.resources[c]"},
+		{head: "resources: {a: many, b: '-1', c: '1e-999999999'}", want: "Invalid H.resources[a], Invalid H.resources[b], Invalid H.resources[c]"},
 		{head: "rayStartParams: {labels: a=b}", want: "Forbidden H.rayStartParams[labels]"},
 		{group: "labels: {a: 'b; reboot'}", want: "Invalid G.labels[a]"},
 		{head: "serviceType: ExternalName", want: "Forbidden H.serviceType"},
