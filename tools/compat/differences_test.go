@@ -45,7 +45,9 @@ func sameWords(kubeRay, rayop string) bool {
 	return slices.Equal(words(kubeRay), words(rayop))
 }
 
-func words(quoted string) []string { return strings.Fields(strings.TrimSuffix(quoted, `"`)) }
+func words(quoted string) []string {
+	return strings.Fields(strings.TrimPrefix(strings.TrimSuffix(quoted, `"`), `"`))
+}
 
 var healthCheck = regexp.MustCompile(`ray health-check --address (\S+:\d+)`)
 
