@@ -5,7 +5,7 @@ ln -s usr/bin usr/lib .
 ln -s /run var/run
 chmod 1777 tmp
 
-tools=(/usr/bin/{bash,wget,env,grep,sed})
+tools=(/usr/bin/{bash,wget,env,grep,sed,nohup,nice})
 cp "${tools[@]}" "$DEBIAN/bin/busybox" "$DEBIAN/usr/bin/catatonit" usr/bin/
 ldd "${tools[@]}" | awk '$2 == "=>" {print $3}' | sort -u | xargs cp -L -t $libs
 cp -L /$libs/lib{m.so.6,dl.so.2,pthread.so.0,rt.so.1,util.so.1,resolv.so.2,gcc_s.so.1,stdc++.so.6} $libs
