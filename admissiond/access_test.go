@@ -142,14 +142,14 @@ func TestTheWebhookCanInsistOnTheAPIServersCertificate(t *testing.T) {
 	}
 }
 
-func TestTheGateMayChangeOnlyItsOwnTaints(t *testing.T) {
+func TestPoliciesConfineWhatTheHooksMayPatch(t *testing.T) {
 	t.Parallel()
 	s := newBareSite(t)
 	s.patchNode(`{"spec": {"taints": [{"key": "theirs", "effect": "NoSchedule"}]}}`)
 	helm, err := programs.Helm.Path(t.Context())
 	require.NoError(t, err)
 	manifest, err := programs.Output(exec.CommandContext(t.Context(), helm, "template", "../deploy/chart", "--namespace="+localcluster.Namespace,
-		"--kube-version="+programs.KubernetesVersion, "--set=image.registry=unused.invalid,admissiond.enabled=true", "--show-only=templates/admissiond-policy.yaml"))
+		"--kube-version="+programs.KubernetesVersion, "--set=image.registry=unused.invalid,admissiond.enabled=true,admissiond-labels.enabled=true", "--show-only=templates/admissiond-policy.yaml"))
 	require.NoError(t, err)
 	kubectl, err := programs.Kubectl.Path(t.Context())
 	require.NoError(t, err)
@@ -176,6 +176,24 @@ func TestTheGateMayChangeOnlyItsOwnTaints(t *testing.T) {
 	}
 	assert.NoError(t, patch(taint(steering.Key, "PreferNoSchedule")))
 	assert.NoError(t, patch(taint(steering.EscalatedKey, "NoSchedule")))
+
+	hook, err := cluster.Account(t.Context(), "admissiond-labels", "admissiond-labels")
+	require.NoError(t, err)
+	config, err = clientcmd.BuildConfigFromFlags("", hook.Kubeconfig)
+	require.NoError(t, err)
+	patchPod := func(name, patch string) error {
+		_, err := typedcorev1.NewForConfigOrDie(config).Pods(s.name).Patch(t.Context(), name, types.StrategicMergePatchType,
+			[]byte(patch), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
+		return err
+	}
+	s.create("asks", asksFor(zone))
+	s.create("silent")
+	const annotate = `{"metadata": {"annotations": {"a": "b"}}}`
+	s.eventually(func(c *assert.CollectT) {
+		assert.ErrorContains(c, patchPod("asks", `{"spec": {"containers": [{"name": "main", "image": "other"}]}}`), "may change only")
+		assert.ErrorContains(c, patchPod("silent", annotate), "may change only")
+	})
+	assert.NoError(t, patchPod("asks", annotate))
 }
 
 func TestBadFlagsAreRefusedByName(t *testing.T) {

@@ -89,7 +89,7 @@ func TestOfManyBindingsAtOnceOnlyThoseThatFitGoThrough(t *testing.T) {
 
 func TestOnlyARealBindingReservesRoom(t *testing.T) {
 	t.Parallel()
-	s := newSite(t)
+	s, other := newSite(t), newSite(t)
 	pod := s.create("real")
 	unknown, err := s.rehearse(s.pod("unknown", s.preBound, ownedBy("ReplicaSet")))
 	require.NoError(t, err)
@@ -107,6 +107,8 @@ func TestOnlyARealBindingReservesRoom(t *testing.T) {
 	s.eventually(func(c *assert.CollectT) {
 		assert.True(c, s.post(c, theGate, s.binding(pod)).Allowed)
 		assert.Equal(c, map[string]string{"real": "RESERVED"}, s.states(c, s.api()))
+		assert.True(c, s.post(c, theGate, other.binding(pod)).Allowed)
+		assert.Empty(c, other.states(c, s.api()), "a pod holds room on one Node at a time")
 	})
 }
 
@@ -267,10 +269,8 @@ func TestAPodWaitsForADevicePluginThatHasJustDied(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	pod := s.create("user", wants("x.io/gpu", "2"))
-	s.runtime.SetDevices("x.io/gpu", "a", "b")
-	require.NoError(t, s.bind(pod, metav1.DryRunAll))
-	for want, healthy := range map[string][]string{"no healthy devices present": nil, "Available: 1": {"a", "a"}} {
-		s.runtime.SetDevices("x.io/gpu", healthy...)
+	for i, want := range []string{"Available: 1", "no healthy devices present"} {
+		s.runtime.SetDevices("x.io/gpu", [][]string{{"a", "a"}, nil}[i]...)
 		s.eventually(func(c *assert.CollectT) {
 			answer := s.admit(c, pod)
 			assert.Equal(c, admissionv1.Verdict_VERDICT_WAIT, answer.GetVerdict())

@@ -54,7 +54,7 @@ func TestNodeLabels(t *testing.T) {
 
 		first := (<-bound.ResultChan()).Object.(*corev1.Pod)
 		delete(first.Annotations, podlabels.Annotation)
-		assert.Equal(t, map[string]string{zone: "z1", corev1.LabelHostname: s.name, "scheduler": "note"}, first.Annotations)
+		assert.Equal(t, map[string]string{zone: "z1", corev1.LabelHostname: s.name, "scheduler": "note", podlabels.Receipt: string(pod.UID)}, first.Annotations)
 		s.awaitEvent("FailedToDeliverNodeLabels", `not in --allowed-node-labels: "secret"`)
 	})
 	t.Run("the scheduler tries again until the Node has them", func(t *testing.T) {
@@ -79,7 +79,9 @@ func TestNodeLabels(t *testing.T) {
 		hook.Kill()
 		require.NoError(t, s.bind(s.create("p", asksFor(zone))))
 		require.NotContains(t, s.get(t, "p").Annotations, zone)
+		s.create("copy", asksFor(zone), s.preBound, func(p *corev1.Pod) { p.Annotations[zone], p.Annotations[podlabels.Receipt] = "z0", "original" })
 		require.NoError(t, hook.Restart(t.Context()))
+		awaitAnnotation(s, "copy", zone, "z1")
 		awaitAnnotation(s, "p", zone, "z1")
 	})
 	t.Run("NodeMetadata is not needed", func(t *testing.T) {

@@ -14,7 +14,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/client-go/rest"
 
 	"github.com/nodewell-io/nodewell/admissiond/internal/breaker"
@@ -71,7 +70,7 @@ func (a *Agent) Run(ctx context.Context, api rest.Interface) {
 	follow.Handler[corev1.Pod, ledger.Report]{
 		Read:   func(pod *corev1.Pod) (ledger.Report, bool) { return ledger.NewReport(pod), true },
 		Update: a.Observe, Delete: a.Delete, Replace: a.Replace, Health: &a.watch,
-	}.Run(ctx, follow.Pods(api, fields.OneTermEqualSelector("spec.nodeName", a.NodeName).String()))
+	}.Run(ctx, follow.PodsOn(api, a.NodeName))
 	running.Wait()
 	a.tidy()
 }

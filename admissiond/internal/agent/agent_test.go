@@ -99,3 +99,34 @@ func TestADeadPluginIsRememberedAsLongAsTheKubeletDoes(t *testing.T) {
 	assert.Equal(t, kubelet.Resources{"x.io/gpu": 0}, d.count(nil, now.Add(pluginGrace)))
 	assert.Empty(t, d.count(nil, now.Add(pluginGrace+time.Second)))
 }
+
+// limitedKubelet has one device, and answers only its first call.
+type limitedKubelet struct {
+	podresources.PodResourcesListerClient
+
+	calls int
+}
+
+func (k *limitedKubelet) GetAllocatableResources(
+	context.Context, *podresources.AllocatableResourcesRequest, ...grpc.CallOption,
+) (*podresources.AllocatableResourcesResponse, error) {
+	if k.calls++; k.calls > 1 {
+		return nil, status.Error(codes.ResourceExhausted, "rate limit")
+	}
+	return &podresources.AllocatableResourcesResponse{Devices: []*podresources.ContainerDevices{{ResourceName: "x.io/gpu", DeviceIds: []string{"a"}}}}, nil
+}
+
+func TestABurstOfDevicePodsSharesAReadingThatOutlivesAnError(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		k := &limitedKubelet{}
+		d := &Devices{client: k, log: slog.New(slog.DiscardHandler), seen: map[corev1.ResourceName]time.Time{}}
+		for range 50 {
+			d.read(t.Context())
+		}
+		assert.Equal(t, 1, k.calls)
+		time.Sleep(time.Second)
+		assert.Equal(t, kubelet.Resources{"x.io/gpu": 1}, d.read(t.Context()))
+		time.Sleep(staleAfter)
+		assert.Nil(t, d.read(t.Context()))
+	})
+}

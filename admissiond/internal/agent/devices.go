@@ -6,18 +6,22 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 	podresources "k8s.io/kubelet/pkg/apis/podresources/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
 )
 
 const (
 	devicesTimeout = 300 * time.Millisecond
+	// readEvery keeps a burst of pods within the kubelet's limit of 100 calls a second.
+	readEvery = 25 * time.Millisecond
 	// pluginGrace is how long the kubelet remembers a plugin that has gone.
 	pluginGrace = 5 * time.Minute
 )
@@ -28,11 +32,14 @@ type Devices struct {
 	client podresources.PodResourcesListerClient
 	log    *slog.Logger
 
-	mu sync.Mutex
+	healthy atomic.Pointer[kubelet.Resources]
+
+	// reading is held for a call to the kubelet, and guards what follows.
+	reading         sync.Mutex
+	triedAt, readAt time.Time
 	// seen is when each resource last had a healthy device. The kubelet lists only
 	// healthy ones, so nothing else tells a dead plugin from no plugin.
 	seen    map[corev1.ResourceName]time.Time
-	healthy kubelet.Resources
 	failing bool
 }
 
@@ -60,27 +67,31 @@ func (d *Devices) lastKnown() kubelet.Resources {
 	if d == nil {
 		return nil
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.healthy
+	return ptr.Deref(d.healthy.Load(), nil)
 }
 
-// read returns nil if the kubelet does not answer, which leaves the Node's
-// allocatable to decide.
+// read returns nil once the kubelet has not answered for a while, which leaves the
+// Node's allocatable to decide.
 func (d *Devices) read(ctx context.Context) kubelet.Resources {
+	d.reading.Lock()
+	defer d.reading.Unlock()
+	if time.Since(d.triedAt) < readEvery {
+		return d.lastKnown()
+	}
 	call, cancel := context.WithTimeout(ctx, devicesTimeout)
 	defer cancel()
 	reply, err := d.client.GetAllocatableResources(call, &podresources.AllocatableResourcesRequest{})
-
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if err != nil && !d.failing && ctx.Err() == nil {
+	d.triedAt = time.Now()
+	switch {
+	case err == nil:
+		d.healthy.Store(new(d.count(reply.GetDevices(), d.triedAt)))
+		d.readAt, d.failing = d.triedAt, false
+	case ctx.Err() == nil && !d.failing && time.Since(d.readAt) > staleAfter:
 		d.log.WarnContext(ctx, "The kubelet does not list its devices; going by the Node's status", "error", err)
+		d.healthy.Store(nil)
+		d.failing = true
 	}
-	if d.failing, d.healthy = err != nil, nil; err == nil {
-		d.healthy = d.count(reply.GetDevices(), time.Now())
-	}
-	return d.healthy
+	return d.lastKnown()
 }
 
 func (d *Devices) count(devices []*podresources.ContainerDevices, now time.Time) kubelet.Resources {

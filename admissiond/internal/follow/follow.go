@@ -4,10 +4,11 @@ package follow
 
 import (
 	"context"
-	"errors"
-	"sync/atomic"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
@@ -20,6 +21,9 @@ type Source struct {
 	Watch func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	// Fields and Labels are selectors.
 	Fields, Labels string
+	// Large means that a list, where the API server cannot stream one, must come in
+	// pages. That may cost it a read of etcd, which no agent should ask for.
+	Large bool
 }
 
 // Path is the collection at a path of the API server.
@@ -39,9 +43,16 @@ func Path(api rest.Interface, path string) Source {
 }
 
 // Pods is the pods of all namespaces that match a field selector.
-func Pods(api rest.Interface, fields string) Source {
+func Pods(api rest.Interface, selector string) Source {
 	source := Path(api, "/api/v1/pods")
-	source.Fields = fields
+	source.Fields, source.Large = selector, true
+	return source
+}
+
+// PodsOn is the pods of one Node.
+func PodsOn(api rest.Interface, node string) Source {
+	source := Path(api, "/api/v1/pods")
+	source.Fields = fields.OneTermEqualSelector("spec.nodeName", node).String()
 	return source
 }
 
@@ -67,66 +78,28 @@ func (h Handler[O, T]) Run(ctx context.Context, source Source) {
 	}
 	cache.NewReflector(&cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
-			list, err := source.List(ctx, selected(o))
+			list, err := store[O, T]{h}.list(ctx, source, selected(o))
 			h.Health.Set(err)
 			return list, err
 		},
 		WatchFuncWithContext: func(ctx context.Context, o metav1.ListOptions) (watch.Interface, error) {
 			events, err := source.Watch(ctx, selected(o))
-			h.Health.Set(err)
-			if err == nil && o.SendInitialEvents != nil {
-				h.Health.Set(errSyncing)
-			}
-			return events, err
+			return h.Health.track(events, err, o.SendInitialEvents != nil)
 		},
 	}, new(O), store[O, T]{h}, 0).RunWithContext(ctx)
-}
-
-var errSyncing = errors.New("still reading from the API server")
-
-// Health says whether a watch is current. The zero value has not started.
-type Health struct {
-	synced atomic.Bool
-	err    atomic.Pointer[error]
-}
-
-// Set records the result of a request.
-func (h *Health) Set(err error) { h.err.Store(&err) }
-
-// MarkSynced records that the whole collection has been handled.
-func (h *Health) MarkSynced() {
-	h.Set(nil)
-	h.synced.Store(true)
-}
-
-// Current returns why the watch may be behind, or nil.
-func (h *Health) Current() error {
-	if err := h.err.Load(); err != nil && *err != nil {
-		return *err
-	}
-	if !h.synced.Load() {
-		return errSyncing
-	}
-	return nil
-}
-
-// Ready passes for good after the first sync. Readiness that followed the API
-// server would take every replica out together.
-func (h *Health) Ready() error {
-	if h.synced.Load() {
-		return nil
-	}
-	return h.Current()
 }
 
 // item is what the reflector holds of an object until a streamed list is complete.
 // Objects that Read passes over have no name, and so share one place.
 type item[T any] struct {
+	metav1.TypeMeta
 	metav1.ObjectMeta
 
 	value T
 	kept  bool
 }
+
+func (it *item[T]) DeepCopyObject() runtime.Object { return new(*it) }
 
 // store adapts a Handler to the reflector.
 type store[O, T any] struct{ h Handler[O, T] }
@@ -138,10 +111,35 @@ func (s store[O, T]) read(object any) *item[T] {
 	}
 	it := &item[T]{}
 	if it.value, it.kept = s.h.Read(whole); it.kept {
-		meta := object.(metav1.Object)
-		it.Namespace, it.Name = meta.GetNamespace(), meta.GetName()
+		named := object.(metav1.Object)
+		it.Namespace, it.Name = named.GetNamespace(), named.GetName()
 	}
 	return it
+}
+
+// list cuts each page down before it fetches the next.
+func (s store[O, T]) list(ctx context.Context, source Source, o metav1.ListOptions) (runtime.Object, error) {
+	if !source.Large {
+		return source.List(ctx, o)
+	}
+	all := &internalversion.List{}
+	o.ResourceVersion, o.ResourceVersionMatch, o.Limit = "", "", 500
+	for {
+		page, err := source.List(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		err = meta.EachListItem(page, func(object runtime.Object) error {
+			if it := s.read(object); it.kept {
+				all.Items = append(all.Items, it)
+			}
+			return nil
+		})
+		position := page.(metav1.ListInterface)
+		if all.ResourceVersion, o.Continue = position.GetResourceVersion(), position.GetContinue(); err != nil || o.Continue == "" {
+			return all, err
+		}
+	}
 }
 
 func (s store[O, T]) pass(object any, to func(T)) {

@@ -1,6 +1,7 @@
 package follow
 
 import (
+	"context"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/nodewell-io/nodewell/services/kuberest"
 	"github.com/nodewell-io/nodewell/tools/localcluster"
@@ -26,7 +28,12 @@ func TestAWatchWithoutStreamingListsFiltersAndKnowsOfAnOutage(t *testing.T) {
 	var listed, added atomic.Value
 	require.Error(t, health.Ready())
 	source := Path(api, "/api/v1/namespaces")
-	source.Fields = "metadata.name!=kube-public,metadata.name!=kube-node-lease"
+	source.Fields, source.Large = "metadata.name!=kube-public,metadata.name!=kube-node-lease", true
+	whole := source.List
+	source.List = func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) {
+		o.Limit = min(o.Limit, 1)
+		return whole(ctx, o)
+	}
 	go Handler[corev1.Namespace, string]{
 		Read:    func(n *corev1.Namespace) (string, bool) { return n.Name, strings.HasPrefix(n.Name, "kube-") },
 		Replace: func(names []string) { listed.Store(strings.Join(names, ",")) },

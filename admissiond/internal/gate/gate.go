@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/time/rate"
 	review "k8s.io/api/admission/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
@@ -42,8 +44,9 @@ type Options struct {
 	Metadata metadata.Interface
 	Nodes    nodemetadatav1.NodeMetadataClient
 	Agents   *agents.Pool
-	// Refused hears the Node of each binding that was refused.
-	Refused func(node string)
+	// Refused hears the Node of each binding that was refused, and whether the pod was
+	// only waiting for it.
+	Refused func(node string, waiting bool)
 	Events  events.Recorder
 	Log     *slog.Logger
 }
@@ -55,6 +58,7 @@ type Gate struct {
 	pods      *unscheduled.Pods[pod]
 	nodes     *nodes
 	templates *templates
+	claims    claims
 	holds     chan struct{}
 	metrics   metrics
 	warnings  rate.Sometimes
@@ -64,7 +68,8 @@ type Gate struct {
 func New(o Options, registry prometheus.Registerer) *Gate {
 	g := &Gate{
 		Options: o, nodes: &nodes{service: o.Nodes}, templates: &templates{api: o.Metadata, log: o.Log},
-		holds: make(chan struct{}, maxHolds), metrics: newMetrics(registry), warnings: rate.Sometimes{Interval: 10 * time.Second},
+		claims: claims{nodes: cache.NewExpiring()},
+		holds:  make(chan struct{}, maxHolds), metrics: newMetrics(registry), warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
 	g.pods = unscheduled.New(o.API, g.readPod)
 	return g
@@ -101,7 +106,7 @@ func (g *Gate) Review(ctx context.Context, request *review.AdmissionRequest) *re
 	if p.pod == nil {
 		return webhook.Allow()
 	}
-	if webhook.IsDryRun(request) {
+	if webhook.IsDryRun(request) || p.intent == admissionv1.Intent_INTENT_BIND && !g.claims.take(p.pod.id.UID, p.node) {
 		p.intent = admissionv1.Intent_INTENT_UNSPECIFIED
 	}
 	answer, failed := g.decide(ctx, p)
@@ -157,8 +162,12 @@ func (g *Gate) respond(p placement, d *decision) *review.AdmissionResponse {
 		return webhook.Allow()
 	case !p.enforced:
 		return warn("AdmissionAtRisk", explain(p.node, answer, visible))
-	case known && !d.everywhere:
-		g.Refused(p.node)
+	case known:
+		g.claims.drop(p.pod.id.UID)
+		// Another Node is no use to a pod for the wrong OS, as all agents run on Linux.
+		if !d.everywhere && !strings.HasPrefix(answer.GetReason(), "PodOS") {
+			g.Refused(p.node, answer.GetVerdict() == admissionv1.Verdict_VERDICT_WAIT)
+		}
 	}
 	return webhook.Refuse(explain(p.node, answer, visible))
 }

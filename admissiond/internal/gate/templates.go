@@ -49,6 +49,11 @@ func (t *templates) run(ctx context.Context, api rest.Interface) {
 			}
 			return rejected{kubelet.NewPod(pod), reason}, true
 		},
+		Replace: func(old []rejected) {
+			for _, r := range old {
+				counted.Add(r.pod.UID, nil)
+			}
+		},
 		Update: func(r rejected) {
 			if _, seen := counted.Get(r.pod.UID); !seen {
 				counted.Add(r.pod.UID, nil)

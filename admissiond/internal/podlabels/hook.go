@@ -46,6 +46,7 @@ func (d *Deliverer) Review(ctx context.Context, review *admissionv1.AdmissionReq
 	if recorded {
 		d.deliveries.WithLabelValues("with_binding").Inc()
 	}
+	values[Receipt] = string(r.uid)
 	return annotate(binding.Annotations, values)
 }
 

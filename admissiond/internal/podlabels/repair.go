@@ -30,7 +30,7 @@ var podsResource = corev1.SchemeGroupVersion.WithResource("pods")
 // both patch a pod, to the same effect.
 func (d *Deliverer) repair(ctx context.Context) {
 	queue := workqueue.NewTypedRateLimitingQueue(
-		workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](500*time.Millisecond, 30*time.Second))
+		workqueue.NewTypedItemExponentialFailureRateLimiter[types.NamespacedName](500*time.Millisecond, 15*time.Minute))
 	var workers sync.WaitGroup
 	for range repairWorkers {
 		workers.Go(func() { d.work(ctx, queue) })
@@ -51,6 +51,7 @@ func (d *Deliverer) repair(ctx context.Context) {
 		List:   func(ctx context.Context, o metav1.ListOptions) (runtime.Object, error) { return pods.List(ctx, o) },
 		Watch:  pods.Watch,
 		Fields: "spec.nodeName!=,status.phase!=Succeeded,status.phase!=Failed",
+		Large:  true,
 	})
 	queue.ShutDown()
 	workers.Wait()
@@ -60,7 +61,7 @@ func (d *Deliverer) repair(ctx context.Context) {
 func (d *Deliverer) missed(pod *metav1.ObjectMeta) *request {
 	r := parse(pod, d.Allowed)
 	r.refs = slices.DeleteFunc(r.refs, func(ref nodelabels.Ref) bool {
-		return pod.DeletionTimestamp != nil || metav1.HasAnnotation(*pod, ref.As)
+		return pod.DeletionTimestamp != nil || pod.Annotations[Receipt] == string(pod.UID) && metav1.HasAnnotation(*pod, ref.As)
 	})
 	return r
 }
@@ -97,6 +98,7 @@ func (d *Deliverer) patch(ctx context.Context, name types.NamespacedName) error 
 	if err != nil {
 		return err
 	}
+	values[Receipt] = string(pod.UID)
 	// The UID keeps one Node's labels off a later pod of the same name.
 	patch, _ := json.Marshal(map[string]any{"metadata": map[string]any{"uid": pod.UID, "annotations": values}}) // Strings always encode.
 	_, err = d.Metadata.Resource(podsResource).Namespace(name.Namespace).Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})

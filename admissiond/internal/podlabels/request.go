@@ -22,8 +22,13 @@ import (
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
 
-// Annotation lists the keys that a pod asks for, separated by commas.
-const Annotation = "nodewell.io/node-labels"
+const (
+	// Annotation lists the keys that a pod asks for, separated by commas.
+	Annotation = "nodewell.io/node-labels"
+	// Receipt comes with the values and holds the pod's UID, which tells them from
+	// those that a copy of a pod has brought from another Node.
+	Receipt = "nodewell.io/node-labels-for"
+)
 
 // Options are a Deliverer's settings and inputs.
 type Options struct {

@@ -7,12 +7,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/rest"
@@ -56,8 +58,11 @@ func New(o Options, metrics prometheus.Registerer) *Steerer {
 	return s
 }
 
-// Refused records that a binding to the Node was refused.
-func (s *Steerer) Refused(node string) { s.locked(func(now time.Time) { s.tally.refused(node, now) }) }
+// Refused records that a binding to the Node was refused. Only a pod that is waiting
+// can escalate the taint, since any other refusal may be the pod's own fault.
+func (s *Steerer) Refused(node string, waiting bool) {
+	s.locked(func(now time.Time) { s.tally.refused(node, waiting, now) })
+}
 
 // Run writes taints until ctx ends. While NodeMetadata is behind, it writes none.
 func (s *Steerer) Run(ctx context.Context) error {
@@ -94,10 +99,10 @@ func (s *Steerer) write(ctx context.Context, name string) error {
 	if err != nil {
 		return fmt.Errorf("reading the Node: %w", err)
 	}
-	var blocked bool
-	s.locked(func(time.Time) { blocked = s.tally.blocked[name] })
+	var wanted []corev1.Taint
+	var changed bool
 	old := nodetaints.Of(reply.GetNode())
-	wanted, changed := plan(old, blocked, s.EscalateAfter, time.Now())
+	s.locked(func(now time.Time) { wanted, changed = s.tally.plan(name, old, s.EscalateAfter, now) })
 	if !changed {
 		return nil
 	}
@@ -108,7 +113,7 @@ func (s *Steerer) write(ctx context.Context, name string) error {
 	if err := s.API.Patch(types.JSONPatchType).AbsPath("/api/v1").Resource("nodes").Name(name).Body(patch).Do(ctx).Error(); err != nil {
 		return err
 	}
-	s.Log.InfoContext(ctx, "Changed the steering taint", "node", name, "blocked", blocked)
+	s.Log.InfoContext(ctx, "Changed the steering taint", "node", name, "tainted", slices.ContainsFunc(wanted, isOurs))
 	s.locked(func(now time.Time) { s.tally.wrote(name, wanted, now) })
 	return nil
 }

@@ -23,6 +23,7 @@ type fleet struct {
 	tally
 
 	size          int
+	podsAtFault   bool
 	escalateAfter time.Duration
 	now           time.Time
 	taints        map[string][]corev1.Taint
@@ -38,10 +39,10 @@ func (f *fleet) run(seconds int, refusing ...string) {
 	for range seconds {
 		f.now = f.now.Add(time.Second)
 		for _, node := range refusing {
-			f.refused(node, f.now)
+			f.refused(node, !f.podsAtFault, f.now)
 		}
 		for _, node := range f.due(f.size, f.now) {
-			if wanted, changed := plan(f.taints[node], f.blocked[node], f.escalateAfter, f.now); changed {
+			if wanted, changed := f.plan(node, f.taints[node], f.escalateAfter, f.now); changed {
 				f.taints[node], f.writes[node] = wanted, append(f.writes[node], f.now)
 				f.wrote(node, wanted, f.now)
 			}
@@ -75,6 +76,11 @@ func TestNoScheduleIsOptIn(t *testing.T) {
 	f := newFleet(3)
 	f.run(3600, "a")
 	assert.Equal(t, corev1.TaintEffectPreferNoSchedule, f.effect("a"))
+
+	f.escalateAfter, f.podsAtFault = time.Minute, true
+	f.run(35)
+	f.run(3600, "a")
+	assert.Equal(t, corev1.TaintEffectPreferNoSchedule, f.effect("a"), "only a waiting pod escalates")
 
 	f = newFleet(3)
 	f.escalateAfter = 2 * time.Minute

@@ -19,7 +19,8 @@ const (
 // lately refused a pod or had our taint.
 type tally struct {
 	refusedAt map[string]time.Time
-	blocked   map[string]bool      // Refused twice, and not yet acted on.
+	// blocked holds those refused twice and not yet acted on: true if a pod was waiting.
+	blocked   map[string]bool
 	lapses    map[string]time.Time // Of the tainted Nodes.
 	changedAt map[string]time.Time // By any replica.
 }
@@ -28,11 +29,19 @@ func newTally() tally {
 	return tally{map[string]time.Time{}, map[string]bool{}, map[string]time.Time{}, map[string]time.Time{}}
 }
 
-func (t tally) refused(node string, now time.Time) {
+func (t tally) refused(node string, waiting bool, now time.Time) {
 	if now.Sub(t.refusedAt[node]) <= refusalWindow {
-		t.blocked[node] = true
+		t.blocked[node] = t.blocked[node] || waiting
 	}
 	t.refusedAt[node] = now
+}
+
+func (t tally) plan(node string, taints []corev1.Taint, escalateAfter time.Duration, now time.Time) ([]corev1.Taint, bool) {
+	waiting, blocked := t.blocked[node]
+	if !waiting {
+		escalateAfter = 0
+	}
+	return plan(taints, blocked, escalateAfter, now)
 }
 
 // wrote records this replica's own write, ahead of the watch.
@@ -60,7 +69,7 @@ func (t tally) due(fleet int, now time.Time) []string {
 
 	var nodes []string
 	for node, lapses := range t.lapses {
-		if t.changedAt[node].IsZero() && (t.blocked[node] || !now.Before(lapses)) {
+		if _, blocked := t.blocked[node]; t.changedAt[node].IsZero() && (blocked || !now.Before(lapses)) {
 			nodes = append(nodes, node)
 		}
 	}

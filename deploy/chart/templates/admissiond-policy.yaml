@@ -30,3 +30,32 @@ spec:
   policyName: nodewell-admissiond
   validationActions: [Deny]
 {{- end }}
+{{- if (index .Values "admissiond-labels").enabled }}
+{{- $this := dict "root" . "component" "admissiond-labels" }}
+---
+# RBAC can only let the hook patch whole pods, their images included.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {{- include "nodewell.clusterMetadata" $this | nindent 2 }}
+spec:
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  matchConditions:
+    - name: the-hook
+      expression: 'request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:admissiond-labels"'
+  validations:
+    - message: admissiond-labels may change only the annotations of a pod that asks for Node labels
+      expression: >-
+        {{- range list "metadata.?labels" "metadata.?finalizers" "metadata.?ownerReferences" "spec" }}
+        object.{{ . }} == oldObject.{{ . }} &&
+        {{- end }}
+        "nodewell.io/node-labels" in oldObject.metadata.?annotations.orValue({})
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {{- include "nodewell.clusterMetadata" $this | nindent 2 }}
+spec:
+  policyName: nodewell-admissiond-labels
+  validationActions: [Deny]
+{{- end }}
