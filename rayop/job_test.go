@@ -242,6 +242,22 @@ func aJobThatNeverStartsIsCleanedUp(x stage) {
 	x.awaitClusters(0)
 }
 
+func anEndedJobCannotBeSubmittedLater(x stage) {
+	j, sidecar := x.job("j", rayv1.K8sJobMode), x.job("sidecar", rayv1.SidecarMode)
+	j.Spec.ShutdownAfterJobFinishes, sidecar.Spec.ShutdownAfterJobFinishes = false, false
+	sidecar.Spec.RayClusterSpec.HeadGroupSpec.Template.Spec.NodeSelector["pool"] = "none"
+	x.submit(sidecar)
+	x.awaitPolls(x.awaitJob(x.submit(j), rayv1.JobDeploymentStatusRunning))
+	x.awaitClusters(2)
+	x.patch(j, `{"spec":{"activeDeadlineSeconds":1}}`)
+	x.patch(sidecar, `{"spec":{"activeDeadlineSeconds":1}}`)
+	x.eventually(func(t *assert.CollectT) {
+		assert.True(t, *reload(x, t, &batchv1.Job{ObjectMeta: x.meta("j")}).Spec.Suspend)
+	})
+	x.awaitJob(sidecar, rayv1.JobDeploymentStatusFailed)
+	x.awaitState(x.cluster(sidecar.Status.RayClusterName), rayv1.Suspended)
+}
+
 func deletionRulesRunInTurn(x stage) {
 	j := x.job("j", rayv1.HTTPMode)
 	rule := func(policy rayv1.DeletionPolicyType, ttl int32) rayv1.DeletionRule {
@@ -300,11 +316,11 @@ func jobsRunOnceWhileRayopIsKilled(x stage) {
 	}
 	x.awaitClusters(len(jobs))
 
-	// They end, past their deadlines as it will seem, while rayop is down.
+	// While rayop is down they end, and are then preempted or seem to pass their deadlines.
 	x.rayop.Kill()
-	for _, j := range jobs {
+	for i, j := range jobs {
 		x.awaitRunning(j).SetJob(j.Status.JobId, "SUCCEEDED")
-		x.patch(j, `{"spec":{"activeDeadlineSeconds":1}}`)
+		x.patch(j, []string{`{"spec":{"activeDeadlineSeconds":1}}`, `{"spec":{"suspend":true}}`}[i%2])
 	}
 	require.NoError(x.t, x.rayop.Restart(x.ctx))
 	for _, j := range jobs {
@@ -334,7 +350,7 @@ func invalidEditsLeaveNothingRunning(x stage) {
 	assert.Contains(x.t, x.awaitServiceCondition(s, "Invalid", rayv1.RayServiceValidationFailed).Message, "spec.serveConfigV2")
 
 	assert.Equal(x.t, s.Status.ActiveServiceStatus.RayClusterName, x.awaitClusters(1)[0].Name)
-	assert.Equal(x.t, rayv1.Running, s.Status.ServiceStatus)
+	assert.Equal(x.t, rayv1.Running, s.Status.ServiceStatus) //nolint:staticcheck // kubectl shows it.
 	assert.Len(x.t, head.State().Configs, 1)
 	assert.Equal(x.t, rayv1.JobDeploymentStatusComplete, reload(x, x.t, finished).Status.JobDeploymentStatus)
 	out, err := x.preflight("--watch-namespaces=" + x.namespace)

@@ -50,7 +50,8 @@ func TestJobsServicesAndCronJobs(t *testing.T) {
 	run(true,
 		aJobRunsRestsAndReleasesItsCluster, aSubmitterJobIsAwaited, aSidecarMayEndBeforeItsClusterIsReady, anInteractiveJobWaitsForItsID,
 		aBorrowedClusterIsLeftAlone, aJobRetriesOnNewClusters, aLostJobIsNotSubmittedAgain, aQueueSuspendsAndResumesAJob,
-		aJobThatNeverStartsIsCleanedUp, deletionRulesRunInTurn, aHangingHeadDelaysOnlyItsOwnJob, parentsAreCheckedAtApply,
+		aJobThatNeverStartsIsCleanedUp, anEndedJobCannotBeSubmittedLater, deletionRulesRunInTurn, aHangingHeadDelaysOnlyItsOwnJob,
+		parentsAreCheckedAtApply,
 		aServiceIsConfiguredInPlaceAndUpgraded, anUpgradeCanBeWithdrawn, aServiceIsSuspendedAndDeleted, aQueueSuspendsAndResumesAService,
 		aServiceThatNeverStartsTimesOut,
 	)

@@ -73,11 +73,15 @@ func (x stage) beginUpgrade(s *rayv1.RayService) *rayv1.RayCluster {
 func aServiceIsConfiguredInPlaceAndUpgraded(x stage) {
 	s := x.service()
 	s.Spec.RayClusterDeletionDelaySeconds = nil
+	s.Spec.ServeService = &corev1.Service{Spec: corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer}}
 	x.create(s)
 	old := x.awaitServing(s, 2)
 	c := x.cluster(s.Status.ActiveServiceStatus.RayClusterName)
 	before := x.awaitSelector("s-serve-svc", c.Name)
-	assert.Equal(x.t, rayv1.Running, s.Status.ServiceStatus)
+	// As a load balancer's webhook would have done at its creation.
+	x.patch(&before, `{"spec":{"type":"ClusterIP"}}`)
+	x.patch(&before, `{"spec":{"type":"LoadBalancer","loadBalancerClass":"example.com/lb"}}`)
+	assert.Equal(x.t, rayv1.Running, s.Status.ServiceStatus) //nolint:staticcheck // kubectl shows it.
 	assert.Equal(x.t, "HEALTHY", s.Status.ActiveServiceStatus.Applications["one"].Deployments["main"].Status)
 	assert.JSONEq(x.t, `{"rack":"r1"}`, x.pods(c, "g")[0].Annotations[ray.AnnotationNodeLabels])
 	assert.Equal(x.t, 1.0, x.metric(x.rayop, "kuberay_service_condition_ready", "namespace="+x.namespace, "condition=true"))

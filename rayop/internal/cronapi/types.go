@@ -8,6 +8,7 @@ package cronapi
 import (
 	"encoding/json"
 	"errors"
+	"regexp"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -61,8 +62,12 @@ type Template struct {
 	Bare bool `json:"-"`
 }
 
+// hugeQuantity starts a string such as "1e-999999999", which takes minutes to parse as
+// a quantity. Spoilt, it fails at once if it is one, and is still text if it is not.
+var hugeQuantity = regexp.MustCompile(`"([\s\pZ\x{85}]*[+-]?[0-9.]*[eE][+-]?\d{3})`)
+
 // Template parses the job template. The CRD cannot describe both shapes, so this
-// is what finds a misspelt field.
+// is what finds a misspelt field. spec is for validation only.
 func (s *Spec) Template() (t Template, spec rayv1.RayJobSpec, err error) {
 	var shape struct{ Spec json.RawMessage }
 	if err = json.Unmarshal(s.JobTemplate.Raw, &shape); err != nil {
@@ -73,7 +78,7 @@ func (s *Spec) Template() (t Template, spec rayv1.RayJobSpec, err error) {
 	} else if err = decodeStrictly(s.JobTemplate.Raw, &t); err != nil {
 		return t, spec, err
 	}
-	err = decodeStrictly(t.Spec, &spec)
+	err = decodeStrictly(hugeQuantity.ReplaceAll(t.Spec, []byte(`"x$1`)), &spec)
 	return t, spec, err
 }
 

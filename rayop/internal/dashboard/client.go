@@ -9,8 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -26,8 +28,8 @@ const (
 	readTimeout = 5 * time.Second
 	// writeTimeout lets Ray start Serve, or wait for its job agent.
 	writeTimeout = time.Minute
-	// maxAnswer suits all but Serve's status, which describes every replica.
-	maxAnswer = 1 << 20
+	// maxAnswer suits all but Serve's status, which describes every replica and is streamed.
+	maxAnswer = 256 << 10
 )
 
 // Options are the flags of the client.
@@ -102,12 +104,13 @@ type Session struct {
 // Session makes no request.
 func (c *Client) Session(head ray.Head) *Session { return &Session{Client: c, head: head} }
 
-// call is one request. Its port is the dashboard's and its limit maxAnswer, unless set.
+// call is one request. Its port is the dashboard's, unless set.
 type call struct {
 	method, path string
 	body         []byte
 	port         int32
-	limit        int64
+	// consume reads a successful answer, in place of do's returning it.
+	consume func(io.Reader) error
 }
 
 // refusal is an answer other than 2xx.
@@ -128,7 +131,7 @@ func (s *Session) url(c call) string {
 	if s.apiServer != "" {
 		return fmt.Sprintf("%s/api/v1/namespaces/%s/services/%s:%d/proxy%s", s.apiServer, s.head.Namespace, s.head.Service, port, c.path)
 	}
-	return fmt.Sprintf("http://%s:%d%s", s.head.Host, port, c.path)
+	return "http://" + net.JoinHostPort(s.head.Host, strconv.Itoa(int(port))) + c.path
 }
 
 func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
@@ -158,16 +161,19 @@ func (s *Session) do(ctx context.Context, c call) ([]byte, error) {
 	if resp.StatusCode == http.StatusUnauthorized || resp.StatusCode == http.StatusForbidden {
 		s.token = "" // The Secret may have changed.
 	}
-	return read(resp, cmp.Or(c.limit, maxAnswer))
+	if c.consume != nil && resp.StatusCode == http.StatusOK {
+		return nil, c.consume(resp.Body)
+	}
+	return read(resp)
 }
 
-func read(resp *http.Response, limit int64) ([]byte, error) {
-	body, err := io.ReadAll(io.LimitReader(resp.Body, limit+1))
+func read(resp *http.Response) ([]byte, error) {
+	body, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1))
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("reading the answer: %w", err)
-	case int64(len(body)) > limit:
-		return nil, fmt.Errorf("the answer is longer than %d MiB", limit>>20)
+	case len(body) > maxAnswer:
+		return nil, fmt.Errorf("the answer is longer than %d KiB", maxAnswer>>10)
 	case resp.StatusCode/100 != 2:
 		return nil, &refusal{resp.StatusCode, string(body)}
 	default:

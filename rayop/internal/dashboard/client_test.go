@@ -2,15 +2,18 @@ package dashboard
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/client-go/rest"
@@ -71,17 +74,56 @@ func TestAnswersAreBounded(t *testing.T) {
 		}
 	})
 	_, err := endless.Job(t.Context(), "x")
-	assert.ErrorContains(t, err, "longer than 1 MiB")
+	assert.ErrorContains(t, err, "longer than 256 KiB")
 
 	long := strings.Repeat("é", 200_000)
-	job, err := answering(t, 200, `{"status":"FAILED","message":"`+long+` the cause","end_time":9000000000000000000}`).Job(t.Context(), "x")
+	job, err := answering(t, 200, `{"status":"FAILED","message":"`+long[:100_000]+` the cause","end_time":9000000000000000000}`).Job(t.Context(), "x")
 	require.NoError(t, err)
 	assert.Less(t, len(job.Message), 2100)
 	assert.True(t, strings.HasSuffix(job.Message, "the cause"))
 	assert.Nil(t, job.End.Time())
 
 	_, err = answering(t, 200, `{"applications":{"`+long+`":{}}}`).Applications(t.Context())
-	assert.ErrorContains(t, err, "longer than 256 KiB")
+	assert.ErrorContains(t, err, "than a status can hold")
+}
+
+func repeated(n int, member string) string {
+	members := make([]string, n)
+	for i := range members {
+		members[i] = strings.ReplaceAll(member, "#", strconv.Itoa(i))
+	}
+	return strings.Join(members, ",")
+}
+
+func TestServesStatusIsStreamed(t *testing.T) {
+	read := func(app string) (map[string]rayv1.AppStatus, error) {
+		return readApplications(strings.NewReader(`{"proxies":{"a":{}},"applications":{"":` + app + `},"more":null}`))
+	}
+	apps, err := read(`{"status":"RUNNING","deployments":{"d":{"replicas":[` + repeated(100_000, `{"state":"RUNNING"}`) + `],"status":"HEALTHY"}}}`)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]rayv1.AppStatus{"default": {Status: "RUNNING", Deployments: map[string]rayv1.ServeDeploymentStatus{"d": {Status: "HEALTHY"}}}}, apps)
+
+	apps, err = read(`{"deployments":{` + repeated(300, `"#":{"status":"UNHEALTHY","message":"`+strings.Repeat("x", 3000)+`"}`) + `}}`)
+	require.NoError(t, err)
+	assert.NotEmpty(t, apps["default"].Deployments["0"].Message)
+	assert.Equal(t, rayv1.ServeDeploymentStatus{Status: "UNHEALTHY"}, apps["default"].Deployments["299"])
+
+	apps, err = read(`{"deployments":{` + repeated(100_000, `"#":{}`) + `}}`)
+	assert.ErrorContains(t, err, "than a status can hold")
+	assert.Less(t, len(apps["default"].Deployments), 3000, "reading stops at the limit")
+	_, err = read(`{"message":"` + strings.Repeat("x", 2<<20) + `"}`)
+	assert.ErrorContains(t, err, "a value longer")
+}
+
+func FuzzReadApplications(f *testing.F) {
+	for _, seed := range []string{`{"applications":{"a":{"status":"x","deployments":{"d":null},"x":[{},1]}}}`, `{"applications":[]}`, `{"a":[}`, `{"a":`, ""} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, answer string) {
+		if _, err := readApplications(strings.NewReader(answer)); err == nil {
+			assert.NoError(t, json.NewDecoder(strings.NewReader(answer)).Decode(new(json.RawMessage)), "a broken answer was accepted")
+		}
+	})
 }
 
 func TestSubmit(t *testing.T) {

@@ -3,8 +3,9 @@ package dashboard
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"net/http"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -12,38 +13,74 @@ import (
 
 const (
 	applicationsPath = "/api/serve/applications/"
-	maxServeAnswer   = 16 << 20
-	// maxServeStatus lets the statuses of two clusters fit into one RayService.
-	maxServeStatus = 256 << 10
+	// These let the statuses of two clusters fit into one RayService.
+	maxNames, maxMessages = 128 << 10, 64 << 10
+	// entrySize is about what an application or deployment takes beside its texts.
+	entrySize = 50
 )
 
-type serveStatus struct {
-	Status, Message string
-	Deployments     map[string]struct{ Status, Message string }
-}
-
 // Applications returns the Serve applications that came from a configuration.
-func (s *Session) Applications(ctx context.Context) (map[string]rayv1.AppStatus, error) {
-	var answer struct{ Applications map[string]serveStatus }
-	body, err := s.do(ctx, call{method: http.MethodGet, path: applicationsPath + "?api_type=declarative", limit: maxServeAnswer})
-	if err == nil {
-		err = json.Unmarshal(body, &answer)
-	}
+func (s *Session) Applications(ctx context.Context) (apps map[string]rayv1.AppStatus, err error) {
+	_, err = s.do(ctx, call{method: http.MethodGet, path: applicationsPath + "?api_type=declarative", consume: func(body io.Reader) (err error) {
+		apps, err = readApplications(body)
+		return err
+	}})
 	if err != nil {
 		return nil, fmt.Errorf("asking Ray for its applications: %w", err)
 	}
-	apps := make(map[string]rayv1.AppStatus, len(answer.Applications))
-	for name, app := range answer.Applications {
-		deployments := make(map[string]rayv1.ServeDeploymentStatus, len(app.Deployments))
-		for name, d := range app.Deployments {
-			deployments[name] = rayv1.ServeDeploymentStatus{Status: d.Status, Message: clip(d.Message)}
-		}
-		apps[cmp.Or(name, "default")] = rayv1.AppStatus{Status: app.Status, Message: clip(app.Message), Deployments: deployments}
-	}
-	if encoded, _ := json.Marshal(apps); len(encoded) > maxServeStatus { // Strings always encode.
-		return nil, fmt.Errorf("the status of Ray's applications is longer than %d KiB", maxServeStatus>>10)
-	}
 	return apps, nil
+}
+
+// statusReader counts what it keeps of a stream.
+type statusReader struct {
+	*stream
+	names, messages int
+}
+
+func readApplications(body io.Reader) (map[string]rayv1.AppStatus, error) {
+	r, apps := &statusReader{stream: newStream(body)}, map[string]rayv1.AppStatus{}
+	err := r.object(func(key string) error {
+		if key != "applications" {
+			return r.skip()
+		}
+		return r.object(func(name string) error {
+			deployments := map[string]rayv1.ServeDeploymentStatus{}
+			app, err := r.entry(name, deployments)
+			apps[cmp.Or(name, "default")] = rayv1.AppStatus{Status: app.Status, Message: app.Message, Deployments: deployments}
+			return err
+		})
+	})
+	if err == nil {
+		_, err = io.Copy(io.Discard, r.stream) // Or the connection could not be used again.
+	}
+	return apps, err
+}
+
+// entry reads an application and its deployments, or a deployment if those are nil.
+// Messages are dropped once there are too many, since the states must still be known.
+func (r *statusReader) entry(name string, deployments map[string]rayv1.ServeDeploymentStatus) (e rayv1.ServeDeploymentStatus, err error) {
+	err = r.object(func(key string) error {
+		switch {
+		case key == "status":
+			return r.Decode(&e.Status)
+		case key == "message":
+			return r.Decode(&e.Message)
+		case key != "deployments" || deployments == nil:
+			return r.skip()
+		}
+		return r.object(func(name string) (err error) {
+			deployments[name], err = r.entry(name, nil)
+			return err
+		})
+	})
+	e.Message = clip(e.Message)
+	if r.messages += len(e.Message); r.messages > maxMessages {
+		e.Message = ""
+	}
+	if r.names += entrySize + len(name) + len(e.Status); r.names > maxNames {
+		return e, errors.New("there are more applications and deployments than a status can hold")
+	}
+	return e, err
 }
 
 // Deploy replaces Serve's configuration, given as JSON.

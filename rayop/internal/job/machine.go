@@ -86,25 +86,27 @@ type machine struct {
 }
 
 func (m *machine) advance() {
-	state := m.Status.JobDeploymentStatus
-	if ended(state) {
+	switch state := m.Status.JobDeploymentStatus; {
+	case ended(state):
 		return
-	}
-	m.Status.ObservedGeneration = m.Generation
-	switch {
 	case state == suspending || state == retrying:
 		if m.released {
 			m.reset()
 		}
-	case m.invalid != "" && !rayv1.IsJobTerminal(m.Status.JobStatus):
+	case state == running:
+		if m.attempt(); m.Status.JobDeploymentStatus == running && m.report == nil {
+			return // An edit is not dealt with until Ray has been asked.
+		}
+	case m.invalid != "":
 		m.end(refused, rayv1.ValidationFailed, m.invalid)
-	case state == initializing || state == waiting || state == running:
+	case state == initializing || state == waiting:
 		m.attempt()
 	case m.Spec.Suspend:
 		m.Status.JobDeploymentStatus = suspended
 	default:
 		m.begin()
 	}
+	m.Status.ObservedGeneration = m.Generation
 }
 
 // passed reports whether a time has come, and otherwise asks to be run again then.
@@ -146,18 +148,24 @@ func (m *machine) reset() {
 
 func (m *machine) attempt() {
 	s := &m.Status
+	started, lost := s.JobDeploymentStatus == running, m.lost()
 	if m.cluster != nil {
 		s.RayClusterStatus = *m.cluster.Status.DeepCopy()
 	}
-	m.record()
-	started := s.JobDeploymentStatus == running
+	if !lost {
+		m.record()
+	}
 	switch {
 	case rayv1.IsJobTerminal(s.JobStatus): // A result beats a suspension, which would run the job again.
 		m.conclude()
+	case lost && !m.Spec.Suspend:
+		m.fail(rayv1.AppFailed, lostMessage)
+	case started && m.report == nil && m.cluster != nil: // The job may have ended while rayop was down, so Ray is asked first.
+	case m.invalid != "":
+		m.end(refused, rayv1.ValidationFailed, m.invalid)
 	case m.Spec.Suspend:
 		s.JobDeploymentStatus = suspending
-	// The job may have ended in time while rayop was down, so Ray is asked first.
-	case m.overran(m.Spec.ActiveDeadlineSeconds) && (!started || m.report != nil):
+	case m.overran(m.Spec.ActiveDeadlineSeconds):
 		m.fail(rayv1.DeadlineExceeded, fmt.Sprintf("The job did not end within its activeDeadlineSeconds, %d.", *m.Spec.ActiveDeadlineSeconds))
 	case started:
 		m.supervise()
@@ -166,6 +174,25 @@ func (m *machine) attempt() {
 	default:
 		m.start()
 	}
+}
+
+const lostMessage = "Ray has lost the job, as it does when a head without fault tolerance restarts."
+
+// lost reports whether the head that had the job has been replaced. It does not wait for
+// the new one to say so, as by then a submitter may have given it the job again. Only
+// a status that rayop wrote is sure to describe the old head.
+func (m *machine) lost() bool {
+	s := &m.Status
+	if m.cluster == nil || s.ObservedGeneration == 0 {
+		return false
+	}
+	if began := s.RayJobStatusInfo.StartTime; began != nil && m.report != nil && m.report.Start.Time() != nil && m.report.Start.Time().Unix() != began.Unix() {
+		return true
+	}
+	head := s.RayClusterStatus.Head
+	hadJob := s.JobStatus != "" || m.Spec.SubmissionMode == rayv1.SidecarMode && head.PodIP != ""
+	answered := m.report != nil && rayv1.IsJobTerminal(m.report.Status)
+	return hadJob && !answered && ray.Backend(m.cluster) == "" && head.PodName != "" && head.PodName != m.cluster.Status.Head.PodName
 }
 
 func (m *machine) start() {
@@ -201,7 +228,6 @@ func (m *machine) supervise() {
 		m.fail(rayv1.AppFailed, "The job's RayCluster was deleted.")
 	case m.headLost:
 		m.fail(rayv1.AppFailed, "The head, which held the submitter, is gone.")
-	case m.report == nil:
 	case m.report.rejected:
 		m.fail(rayv1.SubmissionFailed, m.report.failure)
 	case m.submitter.state == submitterFailed:
@@ -219,13 +245,13 @@ func (m *machine) supervise() {
 func (m *machine) unknown() {
 	switch {
 	case m.Status.JobStatus != "":
-		m.fail(rayv1.AppFailed, "Ray has lost the job, as it does when a head without fault tolerance restarts.")
+		m.fail(rayv1.AppFailed, lostMessage)
 	case m.submitter.state == submitterSucceeded || m.submitter.state == submitterDeleted:
 		m.fail(rayv1.AppFailed, "The submitter has ended, and Ray does not know the job.")
 	case m.interactive():
 		m.checkFailed("Ray has no job " + m.Status.JobId)
 	default:
-		m.Status.JobStatusCheckFailureStartTime, m.Status.Message = nil, ""
+		m.Status.JobStatusCheckFailureStartTime, m.Status.Message = nil, "Waiting for the submitter to start and submit the job."
 	}
 }
 

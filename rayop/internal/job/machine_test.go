@@ -39,15 +39,35 @@ func TestTransitions(t *testing.T) {
 	finishedAgo := func(m *machine, seconds int) {
 		m.Status.JobStatus, m.Status.RayJobStatusInfo.EndTime, m.submitter.state = "SUCCEEDED", ago(seconds), submitterActive
 	}
+	onOldHead := func(m *machine) {
+		m.Status.ObservedGeneration, m.Status.RayClusterStatus.Head = 1, rayv1.HeadInfo{PodName: "old", PodIP: "10.0.0.1"}
+	}
 	for name, tc := range map[string]struct {
 		from, to rayv1.JobDeploymentStatus
 		given    func(*machine)
 		reason   rayv1.JobFailedReason
 		wakeIn   int
 	}{
-		"new":                   {to: initializing, given: func(*machine) {}},
-		"new and queued":        {to: suspended, given: func(m *machine) { m.Spec.Suspend = true }},
-		"invalid":               {from: running, to: refused, reason: rayv1.ValidationFailed, given: func(m *machine) { m.invalid = "x" }},
+		"new":                                 {to: initializing, given: func(*machine) {}},
+		"new and queued":                      {to: suspended, given: func(m *machine) { m.Spec.Suspend = true }},
+		"invalid":                             {from: running, to: refused, reason: rayv1.ValidationFailed, given: func(m *machine) { m.invalid, m.report = "x", says("RUNNING") }},
+		"an edit waits for Ray's word":        {from: running, to: running, given: func(m *machine) { m.invalid, m.Spec.Suspend = "x", true }},
+		"preempted after a success":           {from: running, to: complete, given: func(m *machine) { m.Spec.Suspend, m.report = true, says("SUCCEEDED") }},
+		"preempted":                           {from: running, to: suspending, given: func(m *machine) { m.Spec.Suspend, m.report = true, &report{failure: "x"} }},
+		"head replaced":                       {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) { onOldHead(m); m.Status.JobStatus = "RUNNING" }},
+		"head replaced before the submission": {from: running, to: running, given: onOldHead},
+		"fault-tolerant head replaced": {from: running, to: running, given: func(m *machine) {
+			onOldHead(m)
+			m.Status.JobStatus, m.cluster.Spec.GcsFaultToleranceOptions = "RUNNING", &rayv1.GcsFaultToleranceOptions{}
+		}},
+		"sidecar's head replaced early": {from: initializing, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
+			onOldHead(m)
+			m.Spec.SubmissionMode = rayv1.SidecarMode
+		}},
+		"submitted again behind rayop's back": {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
+			m.Status.ObservedGeneration, m.Status.RayJobStatusInfo.StartTime, m.report = 1, ago(50), says("RUNNING")
+			m.report.Start = dashboard.Millis(now.UnixMilli())
+		}},
 		"invalid once complete": {from: complete, to: complete, given: func(m *machine) { m.invalid = "x" }},
 		"cluster not ready":     {from: initializing, to: initializing, wakeIn: 20, given: func(m *machine) { m.Spec.PreRunningDeadlineSeconds = new(int32(120)) }},
 		"cluster ready":         {from: initializing, to: running, given: func(m *machine) { m.dashboard = "d" }},

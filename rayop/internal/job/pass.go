@@ -39,11 +39,11 @@ func (p *pass) run(ctx context.Context) error {
 		if !done || p.Status.JobDeploymentStatus == stored.JobDeploymentStatus {
 			return errors.Join(errAct, err)
 		}
-		p.announce(ctx)
+		p.announce()
 	}
 }
 
-func (p *pass) announce(ctx context.Context) {
+func (p *pass) announce() {
 	switch s := &p.Status; s.JobDeploymentStatus {
 	case refused:
 		p.Warn("InvalidRayJobSpec", s.Message)
@@ -53,9 +53,6 @@ func (p *pass) announce(ctx context.Context) {
 	if p.Status.JobDeploymentStatus != running {
 		p.memory.poller.Stop()
 	}
-	if p.Status.Reason == rayv1.DeadlineExceeded {
-		p.stop(ctx) // Its cluster may stay.
-	}
 }
 
 // act gathers the facts, and reports whether it has all that the machine needs. A
@@ -64,7 +61,7 @@ func (p *pass) act(ctx context.Context) (informed bool, err error) {
 	owned, errStrays := p.ownedCluster(ctx)
 	switch p.Status.JobDeploymentStatus {
 	case complete, failed, refused:
-		informed, err = true, p.cleanUp(ctx, owned)
+		informed, err = true, errors.Join(p.cleanUp(ctx, owned), p.halt(ctx, owned))
 	case suspending, retrying:
 		informed, err = true, p.release(ctx)
 	case initializing, waiting:
@@ -90,7 +87,7 @@ func (p *pass) ownedCluster(ctx context.Context) (current *rayv1.RayCluster, err
 		if c := &owned.Items[i]; c.Name == p.Status.RayClusterName {
 			current = c
 		} else {
-			err = errors.Join(err, p.Delete(ctx, ray.KindCluster, c))
+			err = errors.Join(err, p.DeleteUnused(ctx, c))
 		}
 	}
 	return current, err
@@ -191,14 +188,10 @@ func (p *pass) observe(ctx context.Context) (informed bool, err error) {
 	if err = p.findCluster(ctx); err == nil {
 		err = p.observeSubmitter(ctx)
 	}
-	if err != nil {
-		return false, err
+	if err != nil || p.cluster == nil {
+		return err == nil, err
 	}
-	if p.cluster == nil {
-		p.report = &report{} // Nobody is left to ask.
-		return true, nil
-	}
-	if p.validate(); p.invalid != "" || p.Spec.Suspend || rayv1.IsJobTerminal(p.Status.JobStatus) {
+	if p.validate(); rayv1.IsJobTerminal(p.Status.JobStatus) {
 		p.memory.poller.Stop()
 	} else {
 		p.report = p.follow(ctx)

@@ -66,7 +66,8 @@ func (p *pass) follow(ctx context.Context) *report {
 	}
 	q := question{head: builder.Head(), id: p.Status.JobId, generation: p.Generation, submitter: p.submitter.state, outlived: p.submitter.outlived(p.now)}
 	probe := &probe{session: p.Dashboards.Session(q.head), id: q.id}
-	if p.Spec.SubmissionMode == rayv1.HTTPMode && p.Status.JobStatus == "" && !p.overran(p.Spec.ActiveDeadlineSeconds) {
+	wanted := p.invalid == "" && !p.Spec.Suspend && !p.overran(p.Spec.ActiveDeadlineSeconds)
+	if wanted && p.Spec.SubmissionMode == rayv1.HTTPMode && p.Status.JobStatus == "" {
 		if probe.submission, err = ray.EncodeSubmission(&p.Spec, q.id); err != nil {
 			return &report{failure: err.Error(), rejected: true}
 		}

@@ -1,6 +1,7 @@
 package parent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,16 @@ func (p *Pass) FindCluster(ctx context.Context, name string) (*rayv1.RayCluster,
 		return nil, err
 	}
 	return c, nil
+}
+
+// DeleteUnused deletes a cluster that the pass's object does not name, once the API server
+// confirms that the object is current. A new leader's cache may show it from before it named the cluster.
+func (p *Pass) DeleteUnused(ctx context.Context, c *rayv1.RayCluster) error {
+	live := patch.Target(p.kind, client.ObjectKeyFromObject(p.object))
+	if err := p.API.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil || live.ResourceVersion != p.object.GetResourceVersion() {
+		return client.IgnoreNotFound(err)
+	}
+	return p.Delete(ctx, ray.KindCluster, c)
 }
 
 // EditCluster stores what edit does to a copy of a cluster, and returns that. After
@@ -104,8 +115,19 @@ func (p *Pass) updateService(ctx context.Context, wanted *corev1.Service) error 
 			"uid": live.UID, "labels": labels.Set{ray.LabelCluster: cluster}, "annotations": labels.Set{ray.AnnotationDigest: digest},
 		}))
 	}
-	wanted.Spec.ClusterIP, wanted.Spec.ClusterIPs = live.Spec.ClusterIP, live.Spec.ClusterIPs
+	keepAssigned(&wanted.Spec, &live.Spec)
 	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
 	live.Spec = wanted.Spec
 	return p.Client.Update(ctx, live)
+}
+
+// keepAssigned keeps what the API server and admission webhooks gave a Service as it
+// was created. Most of that is immutable. The server itself keeps node ports.
+func keepAssigned(wanted, live *corev1.ServiceSpec) {
+	wanted.ClusterIP, wanted.ClusterIPs, wanted.IPFamilies = live.ClusterIP, live.ClusterIPs, live.IPFamilies
+	wanted.IPFamilyPolicy = cmp.Or(wanted.IPFamilyPolicy, live.IPFamilyPolicy)
+	if wanted.Type == live.Type {
+		wanted.LoadBalancerClass = cmp.Or(wanted.LoadBalancerClass, live.LoadBalancerClass)
+		wanted.ExternalTrafficPolicy = cmp.Or(wanted.ExternalTrafficPolicy, live.ExternalTrafficPolicy)
+	}
 }

@@ -72,7 +72,8 @@ type probe struct {
 func (p *probe) ask(ctx context.Context) report {
 	var errDeploy error
 	apps, err := p.session.Applications(ctx)
-	if err == nil && p.config != "" && (!p.applied || len(apps) == 0) {
+	// A new configuration may be the cure for a status that cannot be read.
+	if p.config != "" && (!p.applied || err == nil && len(apps) == 0) {
 		errDeploy = p.deploy(ctx)
 		apps, err = p.session.Applications(ctx)
 	}

@@ -72,10 +72,11 @@ func (e editor) timeOut() {
 // wrong with the spec, and obstacle what a cluster that is not ready waits for.
 func (e editor) summarize(invalid, obstacle string) {
 	s := &e.Status
-	s.ObservedGeneration, s.ServiceStatus = e.Generation, rayv1.NotRunning
+	state := rayv1.NotRunning
 	if s.NumServeEndpoints > 0 {
-		s.ServiceStatus = rayv1.Running
+		state = rayv1.Running
 	}
+	s.ObservedGeneration, s.ServiceStatus = e.Generation, state //nolint:staticcheck // kubectl still shows it.
 	if invalid == "" {
 		meta.RemoveStatusCondition(&s.Conditions, string(conditionInvalid))
 	} else {

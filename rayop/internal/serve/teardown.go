@@ -11,7 +11,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
@@ -34,20 +33,10 @@ func (p *pass) retire(ctx context.Context) error {
 		if due := since.Add(delay); p.Now.Before(due) && !isSuspended(&p.Spec.RayClusterSpec) {
 			p.WakeAt(due)
 		} else {
-			errs = append(errs, p.deleteRetired(ctx, c))
+			errs = append(errs, p.DeleteUnused(ctx, c))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// deleteRetired asks the API server first. A new leader's cache may show a service
-// from before that cluster was named, and deleting it would be an outage.
-func (p *pass) deleteRetired(ctx context.Context, c *rayv1.RayCluster) error {
-	live := editor{RayService: &rayv1.RayService{}}
-	if err := p.API.Get(ctx, client.ObjectKeyFromObject(p.RayService), live.RayService); err != nil || live.inUse(c.Name) {
-		return client.IgnoreNotFound(err)
-	}
-	return p.Delete(ctx, ray.KindCluster, c)
 }
 
 // suspend deletes nothing until Suspending is stored, so that a suspension runs to its

@@ -12,7 +12,8 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-// maxSubmission keeps a submission within the 128 KiB that Linux allows one variable.
+// maxSubmission keeps a submission within the 128 KiB that Linux allows one variable,
+// and Ray's answers, which repeat it, within what rayop reads.
 const maxSubmission = 120 << 10
 
 var (
@@ -70,11 +71,8 @@ func (v *jobChecker) submission() {
 	if strings.Contains(v.JobId, "/") || v.JobId == "." || v.JobId == ".." {
 		v.invalid(specPath.Child("jobId"), v.JobId, "must be usable as one segment of a URL's path")
 	}
-	if mode := ray.SubmissionMode(v.RayJobSpec); mode == rayv1.K8sJobMode || mode == rayv1.SidecarMode {
-		encoded, _ := ray.EncodeSubmission(v.RayJobSpec, v.JobId) // Its errors are reported above.
-		v.forbidIf(len(encoded) > maxSubmission, specPath.Child("entrypoint"),
-			"with runtimeEnvYAML and metadata it exceeds the 120 KiB that a submitter can take; use HTTPMode")
-	}
+	encoded, _ := ray.EncodeSubmission(v.RayJobSpec, v.JobId) // Its errors are reported above.
+	v.forbidIf(len(encoded) > maxSubmission, specPath.Child("entrypoint"), "with runtimeEnvYAML and metadata it exceeds 120 KiB")
 }
 
 func (v *jobChecker) retries() bool { return ptr.Deref(v.BackoffLimit, 0) > 0 }

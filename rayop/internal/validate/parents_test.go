@@ -74,6 +74,8 @@ func TestParents(t *testing.T) {
 			{"spec: {timeZone: Asia/Taipei}", ""},
 			{"metadata: {name: " + strings.Repeat("a", 37) + "}", "metadata.name"},
 			{"spec: {timeZone: Mars/Olympus, schedule: 'CRON_TZ=UTC @daily'}", "spec.timeZone spec.schedule"},
+			{"spec: {jobTemplate: {spec: {entrypoint: '1e-999999999'}}}", ""},
+			{"spec: {jobTemplate: {spec: {submitterPodTemplate: {spec: {overhead: {cpu: '1e-999999999'}}}}}}", "spec.jobTemplate"},
 			{"spec: {schedule: 0 0 30 2 *}", "spec.schedule"},
 			{"spec: {jobTemplate: {spec: {entryPoint: a}}}", "spec.jobTemplate"},
 			{"spec: {jobTemplate: {spec: {suspend: true}, metadata: {labels: {a: '!'}}}}", "spec.jobTemplate.spec.suspend spec.jobTemplate.metadata.labels"},
