@@ -151,7 +151,7 @@ func TestSparkRunsAJobOnASparkCluster(t *testing.T) {
 	createSpark(t, cluster)
 	kubectl(t, "wait", "--namespace="+namespace, "sparkcluster/shared", "--for=condition=Ready", "--timeout="+patience.String())
 	eventually(t, "the worker has registered", func(c *assert.CollectT) {
-		assert.Contains(c, kubectl(c, "exec", "--namespace="+namespace, "shared-master-0", "--", "wget", "-qO-", "http://shared-master-svc:8080/json/"), `"aliveworkers" : 1`)
+		assert.Regexp(c, `"aliveworkers" *: *1`, kubectl(c, "exec", "--namespace="+namespace, "shared-master-0", "--", "wget", "-qO-", "http://shared-master-svc:8080/json/"))
 	})
 	commands := kubectl(t, "exec", "--namespace="+namespace, "shared-master-0", "--", "bash", "-c", "cat /proc/[0-9]*/cmdline; test ! -e /tmp/run")
 	assert.Contains(t, strings.Split(commands, "\x00"), "-Dspark.test.text="+awkwardText)

@@ -78,8 +78,13 @@ func TestPodsNeverOutrunTheirAdmissionAndQuotaAlwaysComesBack(t *testing.T) {
 					m.tolerate("applicationTimeoutConfig: {forceTerminationGracePeriodMillis: 9223372036854775807, driverStartTimeoutMillis: 0}, " +
 						rapid.SampledFrom([]string{"", "resourceRetainPolicy: Always", "restartConfig: {restartPolicy: Always, restartBackoffMillis: 1000}"}).Draw(rt, "policy"))
 				}
-				m.pass()
-				for range 30 {
+				// Most of what can go wrong needs pods, which chance alone seldom gets to.
+				if m.pass(); rapid.IntRange(0, 3).Draw(rt, "start") < 3 {
+					m.admitIfWaiting()
+					m.pass()
+					m.startPods()
+				}
+				for range rapid.IntRange(4, 30).Draw(rt, "steps") {
 					m.disturb()
 					for range rapid.IntRange(0, 2).Draw(rt, "passes") {
 						m.faultyPass()
@@ -94,7 +99,7 @@ func TestPodsNeverOutrunTheirAdmissionAndQuotaAlwaysComesBack(t *testing.T) {
 func (m *model) disturb() {
 	wl := m.workload()
 	action := rapid.SampledFrom([]string{
-		"admit", "admit", "admit", "run", "run", "reap", "reap", "reap", "evict", "suspend", "resume", "resume", "label", "resize", "activate", "delete", "end",
+		"admit", "admit", "admit", "run", "run", "reap", "reap", "reap", "evict", "suspend", "resume", "resume", "label", "label", "resize", "activate", "delete", "end",
 	}).Draw(m.t, "action")
 	switch {
 	case action == "admit":
@@ -106,7 +111,7 @@ func (m *model) disturb() {
 	case action == "suspend", action == "resume":
 		m.suspend(action == "suspend")
 	case action == "label":
-		m.label(queue.QueueLabel, rapid.SampledFrom([]string{"main", "other", ""}).Draw(m.t, "queue"))
+		m.label(queue.QueueLabel, rapid.SampledFrom([]string{"", "main", "other"}).Draw(m.t, "queue"))
 	case action == "resize":
 		m.resize(rapid.IntRange(1, 3).Draw(m.t, "size"))
 	case action == "end" && m.driver() != nil:
