@@ -56,7 +56,7 @@ func ctrlC(t *testing.T, cmd *exec.Cmd) error {
 }
 
 func TestPastedLinesWork(t *testing.T) {
-	for _, pkg := range []string{"./services/nodemetadata", "./nodelabeler", "./rayop", "./admissiond"} {
+	for _, pkg := range []string{"./services/nodemetadata", "./nodelabeler", "./rayop", "./sparkop", "./admissiond"} {
 		_, err := programs.Binary(t.Context(), pkg) // Ties this test's cached result to their sources.
 		require.NoError(t, err)
 	}
