@@ -23,7 +23,7 @@ type refusalKey struct{}
 func admitBeforeDecoding(guard *grpcauth.Guard, desc grpc.ServiceDesc) *grpc.ServiceDesc {
 	desc.Methods = slices.Clone(desc.Methods)
 	for i, method := range desc.Methods {
-		desc.Methods[i].Handler = func(srv any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC fixes the order.
+		desc.Methods[i].Handler = func(srv any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) {
 			if _, err := guard.Admit(ctx); err != nil {
 				return method.Handler(srv, context.WithValue(ctx, refusalKey{}, err), func(any) error { return nil }, chain)
 			}

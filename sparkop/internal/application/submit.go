@@ -87,7 +87,7 @@ func (s *step) rebuild(ctx context.Context, existing *corev1.Pod) (*driver.Objec
 	switch last, err := s.Lookup(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}); {
 	case err != nil:
 		s.Retry(ctx, pass.ReconcileError, err)
-		return nil, nil //nolint:nilerr // An error here would fail the attempt.
+		return nil, nil // An error here would fail the attempt.
 	case last != nil && pass.OwnedBy(last, existing.UID):
 		s.gate.Adopt(s.Pass, queue.WasAdmitted(existing.ObjectMeta))
 		s.requested(existing.Name)

@@ -163,7 +163,7 @@ func (w *world) restart() {
 	w.NoError(err)
 	env := &pass.Env{
 		Settings: w.settings, API: api, Cache: &w.view, Clock: w.clock, Events: w.recorder,
-		Transitions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "transitions_total"}, []string{"kind", "state"}),
+		Transitions: prometheus.NewCounterVec(prometheus.CounterOpts{Name: "transitions_total", Help: "Transitions."}, []string{"kind", "state"}),
 	}
 	gate := &queue.Gate{Workloads: &w.view}
 	if w.kueueOff {

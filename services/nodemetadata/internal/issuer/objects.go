@@ -129,7 +129,7 @@ func (o object) watch(ctx context.Context, changed func()) {
 		w, err := o.client.Watch(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + o.name})
 		if err != nil {
 			changed()         // Reading it reports the cause, and stands in for the watch.
-			return false, nil //nolint:nilerr // An error would end the retries.
+			return false, nil // An error would end the retries.
 		}
 		defer w.Stop()
 		for range w.ResultChan() {
