@@ -28,11 +28,10 @@ type stage struct {
 	heads *raysim.Proxy
 }
 
-// The other tests' control planes have no CRD but that of RayClusters.
 func TestJobsServicesAndCronJobs(t *testing.T) {
 	heads := raysim.Start()
 	t.Cleanup(heads.Stop)
-	s := ownSystem(t, localcluster.Options{CRDGroup: "ray.io", Scheduler: true, ControllerManager: true, Kubelets: true},
+	s := ownSystem(t, localcluster.Options{Scheduler: true, ControllerManager: true, Kubelets: true},
 		"--dashboard-proxy="+heads.URL, "--dashboard-poll-interval=50ms", "--job-status-check-timeout=2s")
 	run := func(parallel bool, scenes ...func(stage)) {
 		for _, scene := range scenes {
@@ -55,6 +54,26 @@ func TestJobsServicesAndCronJobs(t *testing.T) {
 		aServiceIsConfiguredInPlaceAndUpgraded, anUpgradeCanBeWithdrawn, aServiceIsSuspendedAndDeleted, aQueueSuspendsAndResumesAService,
 		aServiceThatNeverStartsTimesOut,
 	)
+}
+
+func TestMissingCRDsAreDoneWithoutAndNoticedLater(t *testing.T) {
+	x := stage{space: ownSystem(t, localcluster.Options{RunUnboundPods: true}).space(t, "")}
+	x.rayop.Kill()
+	_, err := x.Kubectl(x.ctx, "delete", "crd", "rayjobs.ray.io", "rayservices.ray.io", "raycronjobs.ray.io")
+	require.NoError(t, err)
+	x.eventually(func(t *assert.CollectT) {
+		served, err := x.Client.Discovery().ServerResourcesForGroupVersion("ray.io/v1")
+		require.NoError(t, err)
+		assert.Len(t, served.APIResources, 2, "clusters and their status")
+	})
+	require.NoError(t, x.rayop.Restart(x.ctx))
+	x.start(raytest.Cluster("c"))
+
+	require.NoError(t, x.InstallCRDs(x.ctx, "../deploy/crds/ray.io_rayjobs.yaml"))
+	x.eventually(func(t *assert.CollectT) { assert.Contains(t, x.rayop.Logs(), "rayjobs.ray.io has been installed") })
+	require.NoError(t, x.rayop.Restart(x.ctx))
+	x.submit(x.job("j", rayv1.HTTPMode))
+	x.awaitClusters(2)
 }
 
 // reload reads an object anew. Get alone would keep the fields that are gone.
