@@ -18,7 +18,7 @@ import (
 // portName is the name of the agents' port in their Service.
 const portName = "grpc"
 
-// Directory knows the address of each Node's ready agent.
+// Directory knows the address of each Node's agent.
 //
 // It keeps a sorted list for each EndpointSlice, not one map, because an endpoint
 // that moves is in two slices for a while.
@@ -67,7 +67,9 @@ func newSlice(from *discoveryv1.EndpointSlice) slice {
 	}
 	s.port, s.endpoints = uint16(*from.Ports[i].Port), make([]endpoint, 0, len(from.Endpoints))
 	for _, e := range from.Endpoints {
-		if e.NodeName == nil || len(e.Addresses) == 0 || !ptr.Deref(e.Conditions.Ready, true) {
+		// Readiness is not asked for: a kubelet that restarts reports its healthy pods as
+		// unready for some seconds, and an agent that cannot answer says so itself.
+		if e.NodeName == nil || len(e.Addresses) == 0 || ptr.Deref(e.Conditions.Terminating, false) {
 			continue
 		}
 		if ip, err := netip.ParseAddr(e.Addresses[0]); err == nil {
@@ -104,13 +106,13 @@ func (d *Directory) find(node string) (netip.AddrPort, bool) {
 	return netip.AddrPort{}, false
 }
 
-// Has reports whether the Node has a ready agent.
+// Has reports whether the Node has an agent.
 func (d *Directory) Has(node string) bool {
 	_, found := d.find(node)
 	return found
 }
 
-// Len returns the number of ready agents.
+// Len returns the number of agents.
 func (d *Directory) Len() (n int) {
 	d.mu.RLock()
 	defer d.mu.RUnlock()

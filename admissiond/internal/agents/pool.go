@@ -75,7 +75,7 @@ type failure struct {
 
 // NewPool returns an empty pool.
 func NewPool(o Options, metrics prometheus.Registerer) *Pool {
-	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "admissiond_agents", Help: "Ready agents."},
+	promauto.With(metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "admissiond_agents", Help: "Agents that the gate knows of."},
 		func() float64 { return float64(o.Directory.Len()) })
 	return &Pool{
 		Options: o, conns: map[target]*conn{}, failures: map[target]failure{},
@@ -131,7 +131,7 @@ func (c *conn) reach(ctx context.Context, timeout time.Duration) error {
 func (p *Pool) acquire(node string) (*conn, error) {
 	address, found := p.Directory.find(node)
 	if !found {
-		return nil, status.Errorf(codes.NotFound, "Node %s has no ready agent", node)
+		return nil, status.Errorf(codes.NotFound, "Node %s has no agent", node)
 	}
 	if p.Host.IsValid() {
 		address = netip.AddrPortFrom(p.Host, address.Port())

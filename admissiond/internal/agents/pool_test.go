@@ -33,16 +33,17 @@ func endpointSlice(name, ip string, port int, nodes ...string) *discoveryv1.Endp
 	return s
 }
 
-func TestTheDirectoryHoldsReadyAgentsOfEitherFamily(t *testing.T) {
-	v4 := endpointSlice("v4", "10.0.0.1", 9090, "a", "unready", "nameless")
-	v4.Endpoints[1].Conditions.Ready, v4.Endpoints[2].NodeName = new(false), nil
+func TestTheDirectoryHoldsAgentsOfEitherFamily(t *testing.T) {
+	v4 := endpointSlice("v4", "10.0.0.1", 9090, "a", "leaving", "nameless")
+	v4.Endpoints[0].Conditions.Ready = new(false) // As after a restart of its kubelet.
+	v4.Endpoints[1].Conditions.Terminating, v4.Endpoints[2].NodeName = new(true), nil
 	var d Directory
 	d.replace([]slice{newSlice(v4), newSlice(endpointSlice("v6", "fd00::1", 9091, "b")), newSlice(&discoveryv1.EndpointSlice{})})
 	for node, want := range map[string]string{"a": "10.0.0.1:9090", "b": "[fd00::1]:9091"} {
 		address, _ := d.find(node)
 		assert.Equal(t, netip.MustParseAddrPort(want), address)
 	}
-	assert.False(t, d.Has("unready"))
+	assert.False(t, d.Has("leaving"))
 	assert.Equal(t, 2, d.Len())
 }
 

@@ -77,7 +77,7 @@ func (p placement) patience(answer *decision) time.Duration {
 
 func (g *Gate) ask(ctx context.Context, p placement) (*decision, *failure) {
 	if !g.Agents.Directory.Has(p.node) {
-		return nil, &failure{"no_agent", fmt.Errorf("no ready agent on %s", p.node)}
+		return nil, &failure{"no_agent", fmt.Errorf("no agent on %s", p.node)}
 	}
 	node, err := g.nodes.get(ctx, p.node)
 	if err != nil {

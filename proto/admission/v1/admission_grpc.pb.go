@@ -42,7 +42,7 @@ const (
 //	PERMISSION_DENIED    The account lacks the verb, or set a field that only
 //	                     the gate may set.
 //	INVALID_ARGUMENT     The message starts with the field at fault.
-//	NOT_FOUND            There is no such Node, or it has no ready agent.
+//	NOT_FOUND            There is no such Node, or it has no agent.
 //	FAILED_PRECONDITION  The address now belongs to another Node's agent.
 //	UNAVAILABLE          The agent, or something that it relies on, is down or
 //	                     behind. It says nothing about the pod.
@@ -112,7 +112,7 @@ func (c *admissionClient) CheckRestart(ctx context.Context, in *CheckRestartRequ
 //	PERMISSION_DENIED    The account lacks the verb, or set a field that only
 //	                     the gate may set.
 //	INVALID_ARGUMENT     The message starts with the field at fault.
-//	NOT_FOUND            There is no such Node, or it has no ready agent.
+//	NOT_FOUND            There is no such Node, or it has no agent.
 //	FAILED_PRECONDITION  The address now belongs to another Node's agent.
 //	UNAVAILABLE          The agent, or something that it relies on, is down or
 //	                     behind. It says nothing about the pod.
