@@ -141,14 +141,10 @@ func TestAQuotaHoldsUpOnlyWhatItRefuses(t *testing.T) {
 	x := sharedSpace(t)
 	quota := &corev1.ResourceQuota{ObjectMeta: x.meta("quota"), Spec: corev1.ResourceQuotaSpec{Hard: raytest.Resources("requests.example.com/chip", "6")}}
 	x.create(quota)
-	setQuota := func(hard, used string) {
-		x.await("quota", quota)
-		quota.Status = corev1.ResourceQuotaStatus{
-			Hard: raytest.Resources("requests.example.com/chip", hard), Used: raytest.Resources("requests.example.com/chip", used),
-		}
-		require.NoError(t, x.api.Status().Update(x.ctx, quota))
-	}
-	setQuota("6", "0")
+	// A patch, since the quota controller may write the same status first.
+	unsynced := quota.DeepCopy()
+	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: raytest.Resources("requests.example.com/chip", "0")}
+	require.NoError(t, x.api.Status().Patch(x.ctx, quota, client.MergeFrom(unsynced)))
 	chips := raytest.Group("chips", 2)
 	chips.NumOfHosts = 4
 	chips.Template.Spec.Containers[0].Resources.Limits = raytest.Resources("example.com/chip", "1")
