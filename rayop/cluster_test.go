@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/raytest"
