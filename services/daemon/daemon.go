@@ -118,7 +118,7 @@ func newDaemon(cmd *cobra.Command, o *options) (*Daemon, error) {
 			return nil, err
 		}
 	}
-	d.Metrics.MustRegister(buildInfo(d.Name), collectors.NewGoCollector(),
+	d.Metrics.MustRegister(buildInfo(d.Name), d.readyGauge(), collectors.NewGoCollector(),
 		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return d, nil
 }

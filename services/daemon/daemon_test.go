@@ -55,8 +55,11 @@ func TestALifeFromStartToSignal(t *testing.T) {
 		cause := errors.New("empty")
 		d.AddReadyCheck("cache", func() error { return cause })
 		assert.Equal(t, "cache: empty\n", readiness())
+		metrics := func() string { _, body := get(d.metricsHandler(), "/metrics"); return body }
+		assert.Contains(t, metrics(), "\nnodewell_ready 0\n")
 		cause = nil
 		assert.Equal(t, "ok\n", readiness())
+		assert.Contains(t, metrics(), "\nnodewell_ready 1\n")
 
 		d.Log.Debug("Hidden")
 		signal()

@@ -54,6 +54,16 @@ func (d *Daemon) ready() error {
 	return errors.Join(errs...)
 }
 
+// readyGauge is for alerts, since a daemon that never gets ready can still be scraped.
+func (d *Daemon) readyGauge() prometheus.Collector {
+	return prometheus.NewGaugeFunc(prometheus.GaugeOpts{Name: "nodewell_ready", Help: "1 while /readyz passes."}, func() float64 {
+		if d.ready() != nil {
+			return 0
+		}
+		return 1
+	})
+}
+
 func (d *Daemon) gather() ([]*dto.MetricFamily, error) {
 	d.mu.Lock()
 	gatherers := slices.Concat(prometheus.Gatherers{d.Metrics}, d.gatherers)

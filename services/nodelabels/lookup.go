@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/counter"
 )
 
 // Both reads together fit well inside a binding webhook's five seconds.
@@ -38,10 +38,8 @@ type Resolver struct {
 func NewResolver(allowed Allowlist, service nodemetadatav1.NodeMetadataClient, nodes metadata.ResourceInterface, metrics prometheus.Registerer) *Resolver {
 	return &Resolver{
 		allowed: allowed, service: service, nodes: nodes,
-		lookups: promauto.With(metrics).NewCounterVec(prometheus.CounterOpts{
-			Name: "nodewell_node_label_lookups_total",
-			Help: "Lookups of a Node's labels, by who answered: nodemetadata, or apiserver when it could not.",
-		}, []string{"source"}),
+		lookups: counter.By(metrics, "nodewell_node_label_lookups_total",
+			"Lookups of a Node's labels, by who answered. The API server does when NodeMetadata cannot.", "source", "nodemetadata", "apiserver"),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
 	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
+	"github.com/nodewell-io/nodewell/services/counter"
 )
 
 type metrics struct {
@@ -22,17 +23,14 @@ func newMetrics(registry prometheus.Registerer) metrics {
 		decisions: auto.NewCounterVec(prometheus.CounterOpts{
 			Name: "admissiond_decisions_total", Help: "Final verdicts on pods. One that is not enforced is only reported.",
 		}, []string{"operation", "verdict", "reason", "enforced"}),
-		failOpen: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "admissiond_fail_open_total", Help: "Pods allowed unchecked, by what did not answer.",
-		}, []string{"cause"}),
+		failOpen: counter.By(registry, "admissiond_fail_open_total", "Pods allowed unchecked, by what did not answer.",
+			"cause", "agent", "no_agent", "nodemetadata", "apiserver"),
 		held: auto.NewHistogram(prometheus.HistogramOpts{
 			Name: "admissiond_wait_seconds", Help: "How long held requests were held.", Buckets: []float64{.25, .5, 1, 2, 3, 4},
 		}),
 	}
-	// An alert on the rate needs a zero to start from.
-	for _, cause := range []string{"agent", "no_agent", "nodemetadata", "apiserver"} {
-		m.failOpen.WithLabelValues(cause)
-	}
+	// The share of unchecked pods needs a divisor, also on a gate that has never checked one.
+	m.decisions.WithLabelValues("bind", "allow", "", "true")
 	return m
 }
 

@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -36,10 +36,7 @@ type metrics struct {
 func newMetrics(op *operator.Operator) *metrics {
 	m := &metrics{
 		cache: op.Manager.GetCache(), elected: op.Manager.Elected(),
-		healed: promauto.With(op.Metrics).NewCounterVec(prometheus.CounterOpts{
-			Name: "rayop_healed_workers_total",
-			Help: "Workers bound without their Node's labels and mended later, by remedy: patch or delete.",
-		}, []string{"remedy"}),
+		healed: counter.By(op.Metrics, "rayop_healed_workers_total", "Workers bound without their Node's labels and mended later.", "remedy", "patch", "delete"),
 	}
 	op.Metrics.MustRegister(m)
 	return m

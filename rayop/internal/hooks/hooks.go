@@ -5,14 +5,13 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
@@ -34,10 +33,7 @@ func (h Hooks) Register(ctx context.Context, op *operator.Operator) error {
 	ours := func(namespace string) bool { return op.Watches(namespace) && h.Rivals.Manager(namespace) == "" }
 	bindings := &binder{
 		ours: ours, cache: mgr.GetCache(), api: mgr.GetAPIReader(), store: h.Store, resolver: h.Resolver, events: op.Events,
-		results: promauto.With(op.Metrics).NewCounterVec(prometheus.CounterOpts{
-			Name: "rayop_label_deliveries_total",
-			Help: "Bindings of workers that asked for Node labels, by result: delivered or failed.",
-		}, []string{"result"}),
+		results: counter.By(op.Metrics, "rayop_label_deliveries_total", "Bindings of workers that asked for Node labels.", "result", "delivered", "failed"),
 	}
 	op.Webhooks.Register("/mutate-v1-pod-binding", &admission.Webhook{Handler: bindings})
 	op.Webhooks.Register("/mutate-ray-io-v1-raycluster", &admission.Webhook{Handler: admission.HandlerFunc(restoreDropped)})
