@@ -28,10 +28,13 @@ func Checkout() (string, error) {
 
 // Pinned builds a tool of a module in tools/pinned and returns its executable,
 // which lives in Go's build cache.
-func Pinned(ctx context.Context, module, tool string) (string, error) {
+func Pinned(ctx context.Context, module, tool string, tags ...string) (string, error) {
 	return buildOnce(ctx, module+"-"+tool, func(checkout string) (string, error) {
 		cmd := command(ctx, filepath.Join(checkout, "tools", "pinned", module), "go", "tool", "-n", tool)
 		cmd.Env = append(cmd.Environ(), "GOWORK=off")
+		if len(tags) > 0 { // "go tool" has no such flag of its own.
+			cmd.Env = append(cmd.Env, "GOFLAGS="+os.Getenv("GOFLAGS")+" -tags="+strings.Join(tags, ","))
+		}
 		return Output(cmd)
 	})
 }

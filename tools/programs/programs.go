@@ -16,6 +16,7 @@ const (
 	KubernetesVersion = "1.34.3"
 	helmVersion       = "4.2.0"
 	grpcurlVersion    = "1.9.3"
+	prometheusVersion = "2.34.0"
 )
 
 // A Program is a third-party program at a pinned version.
@@ -30,10 +31,12 @@ const (
 	Kubectl               Program = "kubectl"
 	Helm                  Program = "helm"
 	Grpcurl               Program = "grpcurl"
+	Prometheus            Program = "prometheus"
+	Promtool              Program = "promtool"
 )
 
 // All lists every Program.
-var All = []Program{Etcd, KubeAPIServer, KubeScheduler, KubeControllerManager, Kubectl, Helm, Grpcurl}
+var All = []Program{Etcd, KubeAPIServer, KubeScheduler, KubeControllerManager, Kubectl, Helm, Grpcurl, Prometheus, Promtool}
 
 // Path returns the program's executable.
 func (p Program) Path(ctx context.Context) (string, error) {
@@ -50,6 +53,9 @@ func (p Program) path(ctx context.Context, goos, goarch string, haveConda bool) 
 	case Etcd:
 		// Packaged builds are 3.4, which breaks streaming lists.
 		return Pinned(ctx, "etcd", "server")
+	case Promtool:
+		// conda-forge's prometheus lacks it. The tag leaves out the clouds' service discovery, most of the build.
+		return Pinned(ctx, "prometheus", "promtool", "remove_all_sd")
 	case KubeAPIServer, KubeScheduler, KubeControllerManager:
 		if goos != "linux" {
 			// Kubernetes publishes its servers for Linux alone, but they compile anywhere.
@@ -80,6 +86,8 @@ func (p Program) sources(goos, goarch string) (condaPackage, release, bool) {
 		return condaPackage{"kubernetes-helm", helmVersion}, helmRelease(goos, goarch), true
 	case Grpcurl:
 		return condaPackage{"grpcurl", grpcurlVersion}, grpcurlRelease(goos, goarch), true
+	case Prometheus:
+		return condaPackage{"prometheus", prometheusVersion}, prometheusRelease(goos, goarch), true
 	}
 	return condaPackage{}, release{}, false
 }
@@ -104,4 +112,10 @@ func grpcurlRelease(goos, goarch string) release {
 	}
 	prefix := fmt.Sprintf("https://github.com/fullstorydev/grpcurl/releases/download/v%[1]s/grpcurl_%[1]s_", grpcurlVersion)
 	return release{program: Grpcurl, url: prefix + goos + "_" + goarch + ".tar.gz", checksums: prefix + "checksums.txt", member: "grpcurl"}
+}
+
+func prometheusRelease(goos, goarch string) release {
+	prefix := "https://github.com/prometheus/prometheus/releases/download/v" + prometheusVersion + "/"
+	name := fmt.Sprintf("prometheus-%s.%s-%s", prometheusVersion, goos, goarch)
+	return release{program: Prometheus, url: prefix + name + ".tar.gz", checksums: prefix + "sha256sums.txt", member: name + "/prometheus"}
 }
