@@ -37,6 +37,19 @@ serviceMonitor:
   interval: 30s
   labels: {}
 
+prometheusRule:
+  # The alerts in monitoring/alerts.yaml. Needs the Prometheus Operator's CRDs.
+  enabled: false
+  labels: {}
+
+grafanaDashboard:
+  # monitoring/dashboard.json as a ConfigMap, which Grafana's sidecar finds by its labels.
+  enabled: false
+  # Empty means the release's.
+  namespace: ""
+  labels: {grafana_dashboard: "1"}
+  annotations: {}
+
 networkPolicy:
   # Admit only the traffic that each component serves. Egress stays open.
   enabled: false
