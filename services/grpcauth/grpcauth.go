@@ -28,6 +28,10 @@ import (
 // of junk neither floods the API server nor locks other pods out.
 const reviewsPerSecond, reviewBurst = 50, 500
 
+// How many tokens are remembered. A DaemonSet has one for each Node, and their
+// verdicts are a fifth of the size.
+const maxTokens, maxTokensOfOnlyUser = 8192, 131072
+
 // Policy says who may call what.
 type Policy struct {
 	// Audience is what a token must have been issued for. Being the server's own,
@@ -59,21 +63,34 @@ func New(config *rest.Config, policy Policy) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
+	tokens := maxTokens
+	if policy.OnlyUser != "" {
+		tokens = maxTokensOfOnlyUser
+	}
 	return &Guard{
-		policy: policy, api: api, users: newVerdicts(policy.TTL), decisions: newVerdicts(policy.TTL),
+		policy: policy, api: api, users: newVerdicts(policy.TTL, tokens), decisions: newVerdicts(policy.TTL, tokens),
 		newTokens: ratelimit.New(reviewsPerSecond, reviewBurst),
 	}, nil
+}
+
+// Identity is who made a call.
+type Identity struct {
+	Username string
+	// Node and NodeUID are set if the token is bound to a pod that runs on a Node.
+	Node, NodeUID string
+
+	whole *authenticationv1.UserInfo // What RBAC is asked about. Nil under OnlyUser.
 }
 
 type callerKey struct{}
 
 // Caller returns who made the call. It is nobody, with an empty name, on a server
 // that runs without a Guard.
-func Caller(ctx context.Context) authenticationv1.UserInfo {
-	if user, ok := ctx.Value(callerKey{}).(*authenticationv1.UserInfo); ok {
+func Caller(ctx context.Context) Identity {
+	if user, ok := ctx.Value(callerKey{}).(*Identity); ok {
 		return *user
 	}
-	return authenticationv1.UserInfo{}
+	return Identity{}
 }
 
 // Admit is an [auth.AuthFunc]. It fails with UNAUTHENTICATED, PERMISSION_DENIED or,
@@ -90,7 +107,7 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 			`send "authorization: Bearer <token>" with a ServiceAccount token for the audience %q`, g.policy.Audience)
 	}
 	hash := sha256.Sum256([]byte(token)) // So that the cache holds no credential.
-	user, err := g.users.get(ctx, string(hash[:]), func(ctx context.Context) (*authenticationv1.UserInfo, error) {
+	user, err := g.users.get(ctx, string(hash[:]), func(ctx context.Context) (*Identity, error) {
 		// A stream being checked again is exempt, or its caller could put the check off
 		// for ever by using up the address's share.
 		if ctx.Value(callerKey{}) == nil && !g.newTokens.Allow(peerHost(ctx)) {
@@ -102,8 +119,8 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 		return nil, err
 	}
 	if only := g.policy.OnlyUser; only == "" {
-		_, err = g.decisions.get(ctx, string(hash[:])+method, func(ctx context.Context) (*authenticationv1.UserInfo, error) {
-			return user, g.authorize(ctx, user, access)
+		_, err = g.decisions.get(ctx, string(hash[:])+method, func(ctx context.Context) (*Identity, error) {
+			return user, g.authorize(ctx, user.whole, access)
 		})
 	} else if user.Username != only {
 		err = status.Errorf(codes.PermissionDenied, "only %s may call %s, and not %s", only, method, user.Username)
@@ -120,21 +137,23 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 func (g *Guard) Recheck(srv any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handler grpc.StreamHandler) error {
 	ctx, cancel := context.WithCancelCause(stream.Context())
 	defer cancel(nil)
-	go func() {
-		ticker := time.NewTicker(g.policy.TTL)
-		defer ticker.Stop()
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-				if _, err := g.Admit(ctx); isRefusal(err) {
-					cancel(err)
-				}
-			}
-		}
-	}()
+	g.recheckLater(ctx, cancel)
 	return handler(srv, &middleware.WrappedServerStream{ServerStream: stream, WrappedContext: ctx})
+}
+
+// recheckLater uses a timer, since a waiting goroutine would keep the large stack of its last review.
+func (g *Guard) recheckLater(ctx context.Context, cancel context.CancelCauseFunc) {
+	due, stop := context.WithTimeout(ctx, g.policy.TTL)
+	context.AfterFunc(due, func() {
+		if stop(); ctx.Err() != nil {
+			return
+		}
+		if _, err := g.Admit(ctx); isRefusal(err) {
+			cancel(err)
+		} else {
+			g.recheckLater(ctx, cancel)
+		}
+	})
 }
 
 func isRefusal(err error) bool {

@@ -182,3 +182,26 @@ func TestAStreamOutlivesAnOutageButNotItsRole(t *testing.T) {
 		assert.Equal(t, codes.PermissionDenied, status.Code(err))
 	})
 }
+
+func TestVerdictsAreBoundedAndExpiredOnesGo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := newVerdicts(ttl, 100)
+		for i := range 250 {
+			c.add(fmt.Sprint(i), verdict{}, ttl)
+			require.LessOrEqual(t, c.cache.Load().Len(), 100)
+		}
+		time.Sleep(ttl + time.Second)
+		c.add("rotated", verdict{}, ttl)
+		assert.Equal(t, 1, c.cache.Load().Len())
+	})
+}
+
+func TestADaemonSetsVerdictsKeepOnlyItsNodes(t *testing.T) {
+	g := &Guard{policy: Policy{OnlyUser: "agent"}}
+	user := authenticationv1.UserInfo{Username: "agent", Groups: []string{"g"}, Extra: map[string]authenticationv1.ExtraValue{
+		nodeNameExtra: {"n1"}, nodeUIDExtra: {"uid"},
+	}}
+	assert.Equal(t, &Identity{Username: "agent", Node: "n1", NodeUID: "uid"}, g.identify(user))
+	user.Extra[nodeNameExtra] = authenticationv1.ExtraValue{"n1", "n2"}
+	assert.Equal(t, &Identity{Username: "agent"}, g.identify(user), "two Nodes are none")
+}

@@ -10,7 +10,13 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 )
 
-func (g *Guard) authenticate(ctx context.Context, token string) (*authenticationv1.UserInfo, error) {
+// What the API server says of a token that is bound to a pod.
+const (
+	nodeNameExtra = "authentication.kubernetes.io/node-name"
+	nodeUIDExtra  = "authentication.kubernetes.io/node-uid"
+)
+
+func (g *Guard) authenticate(ctx context.Context, token string) (*Identity, error) {
 	audience := g.policy.Audience
 	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}}}
 	if err := g.api.Post().AbsPath("/apis/authentication.k8s.io/v1/tokenreviews").Body(review).Do(ctx).Into(review); err != nil {
@@ -21,7 +27,19 @@ func (g *Guard) authenticate(ctx context.Context, token string) (*authentication
 	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
 		return nil, status.Errorf(codes.Unauthenticated, "the token is invalid, expired or not for the audience %q", audience)
 	}
-	return &review.Status.User, nil
+	return g.identify(review.Status.User), nil
+}
+
+// identify takes a copy, since a pointer into the review would keep the token in memory.
+func (g *Guard) identify(user authenticationv1.UserInfo) *Identity {
+	id := &Identity{Username: user.Username}
+	if name, uid := user.Extra[nodeNameExtra], user.Extra[nodeUIDExtra]; len(name) == 1 && len(uid) == 1 {
+		id.Node, id.NodeUID = name[0], uid[0]
+	}
+	if g.policy.OnlyUser == "" {
+		id.whole = &user
+	}
+	return id
 }
 
 func (g *Guard) authorize(ctx context.Context, user *authenticationv1.UserInfo, access authorizationv1.ResourceAttributes) error {

@@ -2,16 +2,15 @@ package grpcauth
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc/status"
-	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/util/cache"
 )
 
 const (
-	maxVerdicts   = 8192
 	reviewTimeout = 5 * time.Second
 	// refusalTTL is short so that a newly bound role works almost at once.
 	refusalTTL = 2 * time.Second
@@ -20,21 +19,33 @@ const (
 // verdicts caches what the API server decided, and merges concurrent reviews.
 type verdicts struct {
 	ttl     time.Duration
-	cache   *cache.LRUExpireCache
+	limit   int
+	cache   atomic.Pointer[cache.Expiring]
 	flights singleflight.Group
 }
 
 type verdict struct {
-	user *authenticationv1.UserInfo
+	user *Identity
 	err  error
 }
 
-func newVerdicts(ttl time.Duration) *verdicts {
-	return &verdicts{ttl: ttl, cache: cache.NewLRUExpireCache(maxVerdicts)}
+func newVerdicts(ttl time.Duration, limit int) *verdicts {
+	c := &verdicts{ttl: ttl, limit: limit}
+	c.cache.Store(cache.NewExpiring())
+	return c
 }
 
-func (c *verdicts) get(ctx context.Context, key string, review func(context.Context) (*authenticationv1.UserInfo, error)) (*authenticationv1.UserInfo, error) {
-	if cached, found := c.cache.Get(key); found {
+// add starts afresh at the limit, which costs each caller one review. An LRU cache would
+// spare them that, but would fill up with the expired verdicts of rotated tokens.
+func (c *verdicts) add(key string, v verdict, ttl time.Duration) {
+	if c.cache.Load().Len() >= c.limit {
+		c.cache.Store(cache.NewExpiring())
+	}
+	c.cache.Load().Set(key, v, ttl)
+}
+
+func (c *verdicts) get(ctx context.Context, key string, review func(context.Context) (*Identity, error)) (*Identity, error) {
+	if cached, found := c.cache.Load().Get(key); found {
 		return cached.(verdict).user, cached.(verdict).err
 	}
 	flight := c.flights.DoChan(key, func() (any, error) {
@@ -44,15 +55,15 @@ func (c *verdicts) get(ctx context.Context, key string, review func(context.Cont
 		user, err := review(ctx)
 		switch {
 		case err == nil:
-			c.cache.Add(key, verdict{user: user}, c.ttl)
+			c.add(key, verdict{user: user}, c.ttl)
 		case isRefusal(err):
-			c.cache.Add(key, verdict{err: err}, min(refusalTTL, c.ttl))
+			c.add(key, verdict{err: err}, min(refusalTTL, c.ttl))
 		}
 		return user, err
 	})
 	select {
 	case result := <-flight:
-		return result.Val.(*authenticationv1.UserInfo), result.Err
+		return result.Val.(*Identity), result.Err
 	case <-ctx.Done():
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}

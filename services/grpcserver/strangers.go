@@ -24,24 +24,28 @@ func admitBeforeDecoding(guard *grpcauth.Guard, desc grpc.ServiceDesc) *grpc.Ser
 	desc.Methods = slices.Clone(desc.Methods)
 	for i, method := range desc.Methods {
 		desc.Methods[i].Handler = func(srv any, ctx context.Context, decode func(any) error, chain grpc.UnaryServerInterceptor) (any, error) {
-			if _, err := guard.Admit(ctx); err != nil {
+			admitted, err := guard.Admit(ctx)
+			if err != nil {
 				return method.Handler(srv, context.WithValue(ctx, refusalKey{}, err), func(any) error { return nil }, chain)
 			}
-			return method.Handler(srv, ctx, decode, chain)
+			return method.Handler(srv, admitted, decode, chain)
 		}
 	}
 	return &desc
 }
 
-func (s *Server) admit(ctx context.Context) (context.Context, error) {
+// admit passes on the verdict of admitBeforeDecoding, which a stream does not go through.
+func (s *Server) admit(ctx context.Context) (_ context.Context, err error) {
 	if refusal, refused := ctx.Value(refusalKey{}).(error); refused {
 		return nil, refusal
 	}
-	ctx, err := s.guard.Admit(ctx)
-	if err == nil {
-		logging.AddFields(ctx, logging.Fields{"caller", grpcauth.Caller(ctx).Username})
+	if grpcauth.Caller(ctx).Username == "" {
+		if ctx, err = s.guard.Admit(ctx); err != nil {
+			return nil, err
+		}
 	}
-	return ctx, err
+	logging.AddFields(ctx, logging.Fields{"caller", grpcauth.Caller(ctx).Username})
+	return ctx, nil
 }
 
 // frugalHealth refuses a large request to watch, which anyone may send and which

@@ -20,12 +20,6 @@ import (
 	"github.com/nodewell-io/nodewell/services/ratelimit"
 )
 
-// What the API server says of a token that is bound to a pod.
-const (
-	nodeNameExtra = "authentication.kubernetes.io/node-name"
-	nodeUIDExtra  = "authentication.kubernetes.io/node-uid"
-)
-
 // All agents are one user, so each Node has a limit of its own.
 const callsPerSecond, callBurst = 5, 30
 
@@ -56,11 +50,11 @@ func New(take func(fleet.Report) (fleet.Receipt, error), interval time.Duration,
 func (s *Server) Report(ctx context.Context, req *nodelabelerv1.ReportRequest) (*nodelabelerv1.ReportResponse, error) {
 	r := fleet.Report{Node: req.GetNodeName(), Facts: req.GetFacts()}
 	if !s.insecure {
-		extra := grpcauth.Caller(ctx).Extra
-		if len(extra[nodeNameExtra]) != 1 || len(extra[nodeUIDExtra]) != 1 {
+		caller := grpcauth.Caller(ctx)
+		if caller.Node == "" || caller.NodeUID == "" {
 			return nil, status.Error(codes.PermissionDenied, "the token names no Node: it must be bound to a pod that runs on one")
 		}
-		r.Node, r.UID = extra[nodeNameExtra][0], extra[nodeUIDExtra][0]
+		r.Node, r.UID = caller.Node, caller.NodeUID
 	}
 	if !s.calls.Allow(r.Node) {
 		return nil, status.Errorf(codes.ResourceExhausted, "a Node may make %d calls a second", callsPerSecond)
