@@ -3,6 +3,7 @@ package report
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 	"google.golang.org/grpc/metadata"
 
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
+	"github.com/nodewell-io/nodewell/services/certs"
 )
 
 const (
@@ -107,9 +109,15 @@ func (s *Sender) credentials(ctx context.Context) (context.Context, credentials.
 	if err != nil {
 		return nil, nil, fmt.Errorf("reading the token: %w", err)
 	}
-	transport, err := credentials.NewClientTLSFromFile(s.CAFile, s.ServerName)
+	authority, err := certs.LoadAuthority(s.CAFile)
 	if err != nil {
-		return nil, nil, fmt.Errorf("reading the CA: %w", err)
+		return nil, nil, err
 	}
+	transport := credentials.NewTLS(&tls.Config{
+		MinVersion: tls.VersionTLS13, RootCAs: authority.Pool(), ServerName: s.ServerName,
+		// The default, post-quantum exchange doubles the controller's cost for each report. It guards
+		// against decryption years later, and the only secret here is a token that expires in an hour.
+		CurvePreferences: []tls.CurveID{tls.CurveP256},
+	})
 	return metadata.AppendToOutgoingContext(ctx, "authorization", "Bearer "+strings.TrimSpace(string(token))), transport, nil
 }

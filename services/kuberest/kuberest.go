@@ -4,6 +4,8 @@ package kuberest
 
 import (
 	"fmt"
+	"net"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -32,4 +34,21 @@ func New(config *rest.Config, groups ...func(*runtime.Scheme) error) (*rest.REST
 		return nil, fmt.Errorf("making an API client: %w", err)
 	}
 	return client, nil
+}
+
+// Bulk returns config for lists, watches and long runs of writes, over HTTP/1.1. HTTP/2
+// passes each message between goroutines and buffers megabytes of them, for half as
+// much CPU again. TCP's keep-alive takes the place of its pings.
+//
+// Each request in flight has a connection, and client-go keeps no more than 25 of
+// them for reuse: it does not suit a caller with more at once.
+func Bulk(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.NextProtos = []string{"http/1.1"}
+	config.Dial = (&net.Dialer{
+		Timeout:         10 * time.Second,
+		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
+	}).DialContext
+	config.DisableCompression = true // Both ends would spend more on it than on the objects.
+	return config
 }

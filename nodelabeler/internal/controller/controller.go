@@ -20,6 +20,7 @@ import (
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/kuberest"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -54,7 +55,7 @@ type Controller struct {
 
 // New returns a Controller that does nothing until Run.
 func New(ctx context.Context, op *operator.Operator, o Options) (*Controller, error) {
-	api, err := nodepatch.New(op.Kube)
+	api, err := nodepatch.New(kuberest.Bulk(op.Kube))
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -29,22 +27,8 @@ type API struct {
 // NewAPI returns the Nodes of the API server at config.
 func NewAPI(config *rest.Config, annotations strip.Allowlist) (*API, error) {
 	single, singleErr := kuberest.New(config)
-	bulk, bulkErr := kuberest.New(forBulk(config))
+	bulk, bulkErr := kuberest.New(kuberest.Bulk(config))
 	return &API{single: single, bulk: bulk, annotations: annotations}, cmp.Or(singleErr, bulkErr)
-}
-
-// forBulk gives lists and watches a connection of their own, over HTTP/1.1. HTTP/2
-// passes each event between goroutines and buffers megabytes of them, for half as
-// much CPU again. TCP's keep-alive takes the place of its pings.
-func forBulk(config *rest.Config) *rest.Config {
-	config = rest.CopyConfig(config)
-	config.NextProtos = []string{"http/1.1"}
-	config.Dial = (&net.Dialer{
-		Timeout:         10 * time.Second,
-		KeepAliveConfig: net.KeepAliveConfig{Enable: true, Idle: 15 * time.Second, Interval: 5 * time.Second, Count: 3},
-	}).DialContext
-	config.DisableCompression = true // Both ends would spend more on it than on the Nodes.
-	return config
 }
 
 // Get reads one Node as it is now, and not as the API server has cached it.
