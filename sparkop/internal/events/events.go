@@ -9,8 +9,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -21,8 +23,12 @@ import (
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 )
 
-// maxBacklog bounds memory while the API server is slow. It holds the start of 20,000 applications.
-const maxBacklog = 100_000
+const (
+	// maxBacklog bounds memory while the API server is slow. It holds the start of 20,000 applications.
+	maxBacklog = 100_000
+	// With this many owners waiting, events are over a second late, and maxWriters write them.
+	longQueue, maxWriters = 256, 16
+)
 
 // An Event is one occurrence.
 type Event struct {
@@ -35,16 +41,22 @@ type Event struct {
 // A Series remembers the count of an Event. Only the Recorder reads it.
 type Series struct{ count int32 }
 
+type owner struct {
+	client.ObjectKey
+
+	kind string
+	uid  types.UID
+}
+
 type entry struct {
 	Event
 
-	kind  string
-	owner client.ObjectKey
-	uid   types.UID
+	owner owner
 }
 
-// A Recorder writes events in the background, one at a time, so that they
-// never fail a reconcile or crowd out its requests.
+// A Recorder writes events in the background, so that they never fail a reconcile.
+// It writes one at a time, which leaves room for other requests, until it falls behind.
+// One owner's events are always written in order.
 //
 // client-go's recorder would not do: it drops what exceeds a backlog of 1,000,
 // which 200 applications make, and forgets counts past 4,096 events. Here an
@@ -52,12 +64,16 @@ type entry struct {
 type Recorder struct {
 	api      client.Client
 	excluded []*regexp.Regexp
-	backlog  workqueue.TypedInterface[*entry]
+	owners   workqueue.TypedInterface[owner]
+
+	mu      sync.Mutex
+	pending map[owner][]Event
+	backlog int
 }
 
 // NewRecorder returns a Recorder that leaves out events whose whole reason matches an expression.
 func NewRecorder(api client.Client, excludedReasons []string) (*Recorder, error) {
-	r := &Recorder{api: api, backlog: workqueue.NewTyped[*entry]()}
+	r := &Recorder{api: api, owners: workqueue.NewTyped[owner](), pending: map[owner][]Event{}}
 	for _, expression := range excludedReasons {
 		pattern, err := regexp.Compile("^(?:" + expression + ")$")
 		if err != nil {
@@ -69,39 +85,61 @@ func NewRecorder(api client.Client, excludedReasons []string) (*Recorder, error)
 }
 
 // Record queues an event.
-func (r *Recorder) Record(owner sparkv1.Resource, e Event) {
-	if r.backlog.Len() < maxBacklog && !slices.ContainsFunc(r.excluded, func(p *regexp.Regexp) bool { return p.MatchString(e.Reason) }) {
-		r.backlog.Add(&entry{e, owner.SparkKind().Name, client.ObjectKeyFromObject(owner), owner.GetUID()})
+func (r *Recorder) Record(resource sparkv1.Resource, e Event) {
+	if slices.ContainsFunc(r.excluded, func(p *regexp.Regexp) bool { return p.MatchString(e.Reason) }) {
+		return
 	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.backlog < maxBacklog {
+		o := owner{client.ObjectKeyFromObject(resource), resource.SparkKind().Name, resource.GetUID()}
+		r.pending[o] = append(r.pending[o], e)
+		r.backlog++
+		r.owners.Add(o)
+	}
+}
+
+func (r *Recorder) take(o owner) []Event {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	events := r.pending[o]
+	delete(r.pending, o)
+	r.backlog -= len(events)
+	return events
 }
 
 // Start writes events until ctx ends.
 func (r *Recorder) Start(ctx context.Context) error {
-	context.AfterFunc(ctx, r.backlog.ShutDown)
-	for ctx.Err() == nil {
-		r.writeNext(ctx)
+	context.AfterFunc(ctx, r.owners.ShutDown)
+	var writers errgroup.Group
+	writers.SetLimit(maxWriters)
+	for o, shutDown := r.owners.Get(); !shutDown && ctx.Err() == nil; o, shutDown = r.owners.Get() {
+		if r.owners.Len() < longQueue {
+			r.writeAll(ctx, o)
+		} else {
+			writers.Go(func() error { r.writeAll(ctx, o); return nil })
+		}
 	}
-	return nil
+	return writers.Wait()
 }
 
 // Flush writes the backlog. It is for a Recorder that is not running.
 func (r *Recorder) Flush(ctx context.Context) {
-	for r.backlog.Len() > 0 && ctx.Err() == nil {
-		r.writeNext(ctx)
+	for r.owners.Len() > 0 && ctx.Err() == nil {
+		o, _ := r.owners.Get()
+		r.writeAll(ctx, o)
 	}
 }
 
-func (r *Recorder) writeNext(ctx context.Context) {
-	e, shutDown := r.backlog.Get()
-	if shutDown {
-		return
-	}
-	defer r.backlog.Done(e)
-	if e.Series == nil {
-		e.Series = &Series{}
-	}
-	if err := r.write(ctx, e); err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		slog.WarnContext(ctx, "Dropped an event", "owner", e.owner, "reason", e.Reason, "error", err)
+func (r *Recorder) writeAll(ctx context.Context, o owner) {
+	defer r.owners.Done(o)
+	for _, e := range r.take(o) {
+		if e.Series == nil {
+			e.Series = &Series{}
+		}
+		if err := r.write(ctx, &entry{e, o}); err != nil && ctx.Err() == nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
+			slog.WarnContext(ctx, "Dropped an event", "owner", o.ObjectKey, "reason", e.Reason, "error", err)
+		}
 	}
 }
 
@@ -133,12 +171,12 @@ func (r *Recorder) repeat(ctx context.Context, event *corev1.Event, e *entry) er
 }
 
 func (e *entry) object() *corev1.Event {
-	sum := sha256.Sum256([]byte(string(e.uid) + "\n" + e.Reason + "\n" + e.Message))
+	sum := sha256.Sum256([]byte(string(e.owner.uid) + "\n" + e.Reason + "\n" + e.Message))
 	prefix := strings.TrimRight(fmt.Sprintf("%.200s", e.owner.Name), ".-")
 	return &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: e.owner.Namespace, Name: fmt.Sprintf("%s.%x", prefix, sum[:8])},
 		InvolvedObject: corev1.ObjectReference{
-			APIVersion: sparkv1.GroupVersion.String(), Kind: e.kind, Namespace: e.owner.Namespace, Name: e.owner.Name, UID: e.uid,
+			APIVersion: sparkv1.GroupVersion.String(), Kind: e.owner.kind, Namespace: e.owner.Namespace, Name: e.owner.Name, UID: e.owner.uid,
 		},
 		Type: e.Type, Reason: e.Reason, Message: e.Message, Source: corev1.EventSource{Component: sparkv1.OperatorName},
 		Count: 1, FirstTimestamp: metav1.NewTime(e.Time), LastTimestamp: metav1.NewTime(e.Time),
