@@ -146,7 +146,11 @@ func TestTheTokenAndTheCAAreReloaded(t *testing.T) {
 	write(t, f.options.CAFile, "\ufeff"+strings.ReplaceAll(ca, "\n", "\r\n"))
 	f.certificate.Store(certificate)
 	must(t, (<-f.conns).Close())
-	expect(t, f.tokenSeen(t), "Bearer second")
+	for deadline := time.Now().Add(time.Minute); f.tokenSeen(t)[0] != "Bearer second"; {
+		if time.Now().After(deadline) {
+			t.Fatal("the new token was never sent")
+		}
+	}
 }
 
 func TestAnUntrustedServerGetsNoCall(t *testing.T) {

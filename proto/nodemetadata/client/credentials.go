@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"sync"
+	"time"
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
@@ -33,7 +35,7 @@ func security(o Options, addresses []string) ([]grpc.DialOption, error) {
 	if o.TokenFile == "" {
 		return nil, errors.New("TokenFile is required unless Insecure is set")
 	}
-	token := tokenFile(o.TokenFile)
+	token := &tokenFile{path: o.TokenFile}
 	if _, err := token.GetRequestMetadata(context.Background()); err != nil {
 		return nil, err
 	}
@@ -44,21 +46,35 @@ func security(o Options, addresses []string) ([]grpc.DialOption, error) {
 	return []grpc.DialOption{grpc.WithTransportCredentials(transport), grpc.WithPerRPCCredentials(token)}, nil
 }
 
-// tokenFile is the path of a token that the kubelet replaces before it expires.
-type tokenFile string
+// rereadAfter spares a run of calls the file and its half-dozen system calls.
+const rereadAfter = time.Second
 
-func (f tokenFile) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
-	token, err := readText(string(f))
-	if err != nil {
-		return nil, fmt.Errorf("reading the token: %w", err)
-	}
-	if len(token) == 0 || bytes.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
-		return nil, fmt.Errorf("reading the token: %s does not hold one token in ASCII or UTF-8", f)
-	}
-	return map[string]string{"authorization": "Bearer " + string(token)}, nil
+// tokenFile holds a token that the kubelet replaces, minutes before it expires.
+type tokenFile struct {
+	path string
+
+	mu     sync.Mutex
+	header string
+	readAt time.Time
 }
 
-func (tokenFile) RequireTransportSecurity() bool { return true }
+func (f *tokenFile) GetRequestMetadata(context.Context, ...string) (map[string]string, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Since(f.readAt) > rereadAfter {
+		token, err := readText(f.path)
+		if err != nil {
+			return nil, fmt.Errorf("reading the token: %w", err)
+		}
+		if len(token) == 0 || bytes.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
+			return nil, fmt.Errorf("reading the token: %s does not hold one token in ASCII or UTF-8", f.path)
+		}
+		f.header, f.readAt = "Bearer "+string(token), time.Now()
+	}
+	return map[string]string{"authorization": f.header}, nil
+}
+
+func (*tokenFile) RequireTransportSecurity() bool { return true }
 
 // reloadingTLS trusts what the CA file holds at the time of each handshake, so a
 // client outlives the CA that it started with.

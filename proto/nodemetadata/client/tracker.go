@@ -63,14 +63,26 @@ func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) {
 }
 
 func (t *tracker) update(node *nodemetadatav1.Node) {
-	// Marshalling cannot fail for a message that has just been unmarshalled.
-	t.buffer, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(t.buffer[:0], node)
-	name, digest := node.GetName(), maphash.Bytes(t.seed, t.buffer)
+	name, digest := node.GetName(), t.digest(node)
 	before, known := t.nodes[name]
 	t.nodes[name] = sighting{digest: digest, stream: t.stream}
 	if !known || before.digest != digest {
 		t.handle(Change{Name: name, Node: node, Initial: !t.everSynced})
 	}
+}
+
+// digest adds up the labels' hashes, since sorting and encoding a hundred of them
+// costs more than receiving the Node did.
+func (t *tracker) digest(node *nodemetadatav1.Node) (sum uint64) {
+	labels := node.GetLabels()
+	for key, value := range labels {
+		sum += maphash.Comparable(t.seed, [2]string{key, value})
+	}
+	node.Labels = nil
+	// Marshalling cannot fail for a message that has just been unmarshalled.
+	t.buffer, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(t.buffer[:0], node)
+	node.Labels = labels
+	return sum + maphash.Bytes(t.seed, t.buffer)
 }
 
 func (t *tracker) remove(name string) {
