@@ -62,7 +62,7 @@ e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTE
 		go test -C tools/e2e -tags e2e -count=1 -timeout 0 -v -run '$(run)'
 
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
-	PEER='$(PEER)' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '$(run)'
+	PEER='$(PEER)' CHART='$(abspath $(CHART))' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '$(run)'
 
 compat: ## Compare rayop with the KubeRay binary PEER on the manifests in folder SAMPLES.
 	PEER='$(abspath $(PEER))' SAMPLES='$(abspath $(SAMPLES))' go test -tags peer -count=1 -timeout 30m ./tools/compat -run '$(RUN)'

@@ -29,6 +29,7 @@ type labelerCost struct {
 	wall, cpu         time.Duration
 	peakAnon          float64
 	requests, reviews int // requests does not count token reviews.
+	serverCPU         time.Duration
 	cacheCPU          time.Duration
 	cacheAnon         float64
 }
@@ -81,11 +82,11 @@ func padLabels(found map[string]string) map[string]string {
 	return labels
 }
 
-const labelerHeading = "\ttime\tCPU\tpeak anonymous\trequests a Node\ttoken reviews a Node\tnodemetadata meanwhile"
+const labelerHeading = "\ttime\tCPU\tpeak anonymous\trequests a Node\ttoken reviews a Node\tAPI server's CPU\tnodemetadata meanwhile"
 
 func (c labelerCost) row(name string, n int) string {
-	row := fmt.Sprintf("%s\t%.1f s\t%.2f s\t%.1f MB\t%.3f\t%.3f\t", name, c.wall.Seconds(), c.cpu.Seconds(), c.peakAnon/megabyte,
-		float64(c.requests)/float64(n), float64(c.reviews)/float64(n))
+	row := fmt.Sprintf("%s\t%.1f s\t%.2f s\t%.1f MB\t%.3f\t%.3f\t%.1f s\t", name, c.wall.Seconds(), c.cpu.Seconds(), c.peakAnon/megabyte,
+		float64(c.requests)/float64(n), float64(c.reviews)/float64(n), c.serverCPU.Seconds())
 	if c.cacheAnon > 0 {
 		row += fmt.Sprintf("%.2f s, %.1f MB", c.cacheCPU.Seconds(), c.cacheAnon/megabyte)
 	}

@@ -83,18 +83,19 @@ type labelerSite struct {
 
 	labeler *localcluster.Daemon
 	agents  []*report.Sender
+	pair    string // The file with the labeler's certificate and key.
 }
 
 func newLabelerSite(t *testing.T, labels map[string]string, n int) *labelerSite {
 	c := localcluster.ForTest(t, localcluster.Options{CRDGroup: "nodewell.io"})
 	require.NoError(t, fleet.Plain.Create(t.Context(), c.Client.CoreV1().Nodes(), n))
-	return &labelerSite{Cluster: c, t: t, n: n, labels: labels}
+	return &labelerSite{Cluster: c, t: t, n: n, labels: labels, pair: ellipticCertificate(t)}
 }
 
-// byNFD stores the workers' objects first. Their cost, two requests a Node, is not counted.
+// byNFD stores the workers' objects first. That counts towards the API server's CPU alone.
 func (s *labelerSite) byNFD(master string, host nodeFeature, flags ...string) labelerCost {
 	require.NoError(s.t, s.InstallNFDCRDs(s.t.Context()))
-	objects := nodeFeatures(s.Cluster)
+	objects, server := nodeFeatures(s.Cluster), s.serverCPU()
 	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n, func(ctx context.Context, i int) error {
 		object := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{
 			"features": host.Object["spec"].(map[string]any)["features"], "labels": s.labels,
@@ -107,7 +108,7 @@ func (s *labelerSite) byNFD(master string, host nodeFeature, flags ...string) la
 	}))
 	d, err := s.StartNFDMaster(s.t.Context(), master, fleet.Name(0), flags...)
 	require.NoError(s.t, err)
-	return s.measure(d, func() {})
+	return s.measure(d, server, func() {})
 }
 
 func (s *labelerSite) byRule() labelerCost {
@@ -130,35 +131,45 @@ func (s *labelerSite) byRule() labelerCost {
 // byAgents plays the agents in this process, each with its own token, address and TLS
 // connection. They share the machine with what is measured, and so count towards its time.
 func (s *labelerSite) byAgents() labelerCost {
+	s.addAgents()
+	return s.byNodeLabeler(s.reportAll, s.agentFlags()...)
+}
+
+func (s *labelerSite) agentFlags() []string {
+	return []string{"--default-rules=topology,hardware", "--report-interval=10m", "--tls-cert-file=" + s.pair, "--tls-key-file=" + s.pair}
+}
+
+// addAgents gives an agent to each Node that has none yet.
+func (s *labelerSite) addAgents() {
 	account, err := s.Account(s.t.Context(), localcluster.LabelerAgent)
 	require.NoError(s.t, err)
-	s.agents = make([]*report.Sender, s.n)
-	pair := s.ellipticCertificate()
-	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n, func(ctx context.Context, i int) error {
+	first := len(s.agents)
+	s.agents = append(s.agents, make([]*report.Sender, s.n-first)...)
+	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n-first, func(ctx context.Context, i int) error {
+		i += first
 		token, err := account.LabelerTokenFile(ctx, fleet.Name(i))
 		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(i/250), byte(1+i%250))}}
-		s.agents[i] = &report.Sender{CAFile: pair, TokenFile: token, DialOptions: []grpc.DialOption{
+		s.agents[i] = &report.Sender{CAFile: s.pair, TokenFile: token, DialOptions: []grpc.DialOption{
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
 				return dialer.DialContext(ctx, "tcp", address)
 			}),
 		}}
 		return err
 	}))
-	return s.byNodeLabeler(s.reportAll, "--default-rules=topology,hardware", "--report-interval=10m", "--tls-cert-file="+pair, "--tls-key-file="+pair)
 }
 
 // ellipticCertificate writes a certificate and its key, of the kind that the issuer makes.
 // The local cluster's own is RSA, whose handshake costs far more.
-func (s *labelerSite) ellipticCertificate() (file string) {
+func ellipticCertificate(t *testing.T) (file string) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	require.NoError(s.t, err)
+	require.NoError(t, err)
 	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
-	require.NoError(s.t, err)
+	require.NoError(t, err)
 	private, err := keyutil.MarshalPrivateKeyToPEM(key)
-	require.NoError(s.t, err)
-	file = filepath.Join(s.Dir, "nodelabeler.pem")
-	require.NoError(s.t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), private...), 0o600))
+	require.NoError(t, err)
+	file = filepath.Join(t.TempDir(), "nodelabeler.pem")
+	require.NoError(t, os.WriteFile(file, append(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}), private...), 0o600))
 	return file
 }
 
@@ -181,17 +192,19 @@ func (s *labelerSite) byNodeLabeler(drive func(), flags ...string) labelerCost {
 	nodeMetadata, err := s.StartNodeMetadata(s.t.Context())
 	require.NoError(s.t, err)
 	shared := measure(s.t, nodeMetadata.PID())
-	before := shared.usage()
+	before, server := shared.usage(), s.serverCPU()
 	s.labeler, err = s.StartNodeLabeler(s.t.Context(), nodeMetadata, append(flags, "--leader-elect")...)
 	require.NoError(s.t, err)
-	cost := s.measure(s.labeler, drive)
+	cost := s.measure(s.labeler, server, drive)
 	after := shared.usage()
 	cost.cacheCPU, cost.cacheAnon = after.cpu-before.cpu, after.peakAnon
 	return cost
 }
 
+func (s *labelerSite) serverCPU() time.Duration { return measure(s.t, s.APIServer.PID()).usage().cpu }
+
 // measure counts time from the daemon's first request, which leaves out making its account.
-func (s *labelerSite) measure(d *localcluster.Daemon, drive func()) labelerCost {
+func (s *labelerSite) measure(d *localcluster.Daemon, serverBefore time.Duration, drive func()) labelerCost {
 	meter := measure(s.t, d.PID())
 	finished := make(chan error, 1)
 	go func() { finished <- s.awaitLabels() }()
@@ -200,7 +213,7 @@ func (s *labelerSite) measure(d *localcluster.Daemon, drive func()) labelerCost 
 	end := time.Now()
 	time.Sleep(2 * time.Second) // Whatever the last writes set off counts too.
 	used := meter.usage()
-	cost, requests := labelerCost{cpu: used.cpu, peakAnon: used.peakAnon}, s.requests(d.Account.User, time.Time{})
+	cost, requests := labelerCost{cpu: used.cpu, peakAnon: used.peakAnon, serverCPU: s.serverCPU() - serverBefore}, s.requests(d.Account.User, time.Time{})
 	for _, r := range requests {
 		cost.wall = max(cost.wall, end.Sub(r.Received))
 		if r.Resource == "tokenreviews" {

@@ -17,10 +17,13 @@ const (
 
 // Create registers the fleet's first n Nodes.
 func (f Fleet) Create(ctx context.Context, nodes typedcorev1.NodeInterface, n int) error {
-	return InParallel(ctx, n, func(ctx context.Context, i int) error {
-		_, err := nodes.Create(ctx, f.registration(i), metav1.CreateOptions{FieldManager: kubelet})
-		return err
-	})
+	return InParallel(ctx, n, func(ctx context.Context, i int) error { return f.Register(ctx, nodes, i) })
+}
+
+// Register creates Node i, as its kubelet would.
+func (f Fleet) Register(ctx context.Context, nodes typedcorev1.NodeInterface, i int) error {
+	_, err := nodes.Create(ctx, f.registration(i), metav1.CreateOptions{FieldManager: kubelet})
+	return err
 }
 
 // Round sends one status update for each of the first n Nodes, as an idle kubelet

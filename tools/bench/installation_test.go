@@ -1,0 +1,133 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/tools/fleet"
+	"github.com/nodewell-io/nodewell/tools/localcluster"
+)
+
+// replicas is how many of each component the chart runs.
+const replicas = 2
+
+var components = []string{"nodemetadata", "nodelabeler", "admissiond gate", "admissiond labels", "rayop", "sparkop"}
+
+// A fleetSite is a control plane whose fleet grows, and on which all of Nodewell can be started.
+type fleetSite struct {
+	*labelerSite
+
+	fleet     fleet.Fleet
+	admission *localcluster.Admission
+	nowhere   string // Where the admission agents are said to be. No pod is bound, so none is called.
+}
+
+func newFleetSite(t *testing.T, f fleet.Fleet) *fleetSite {
+	c := localcluster.ForTest(t, localcluster.Options{CRDs: true})
+	s := &fleetSite{labelerSite: &labelerSite{Cluster: c, t: t, pair: ellipticCertificate(t)}, fleet: f}
+	s.admission, s.nowhere = must(c.NewAdmission())(t), must(c.ReserveAddress())(t)
+	return s
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		require.NoError(t, err)
+		return value
+	}
+}
+
+// grow adds Nodes up to n, and publishes an admission agent for each.
+func (s *fleetSite) grow(n int) {
+	names := make([]string, n-s.n)
+	require.NoError(s.t, fleet.InParallel(s.t.Context(), len(names), func(ctx context.Context, i int) error {
+		names[i] = fleet.Name(s.n + i)
+		return s.fleet.Register(ctx, s.Client.CoreV1().Nodes(), s.n+i)
+	}))
+	require.NoError(s.t, s.admission.Publish(s.t.Context(), s.nowhere, names...))
+	s.n = n
+}
+
+// An installation is every replica of every component.
+type installation struct {
+	daemons map[string][]*localcluster.Daemon
+	caches  []nodeCache
+	nodes   *client.Client
+}
+
+func (s *fleetSite) install() installation {
+	t, ctx := s.t, s.t.Context()
+	in := installation{daemons: map[string][]*localcluster.Daemon{}}
+	for range replicas { // The first nodelabeler leads.
+		cache, d := startNodeMetadata(t, s.Cluster)
+		in.caches = append(in.caches, cache)
+		for i, daemon := range []*localcluster.Daemon{
+			d,
+			must(s.StartNodeLabeler(ctx, d, append(s.agentFlags(), "--leader-elect")...))(t),
+			must(s.admission.StartGate(ctx, d))(t).Daemon,
+			must(s.admission.StartLabels(ctx, d))(t),
+			must(s.StartRayop(ctx, d))(t),
+			must(s.StartSparkop(ctx, d))(t),
+		} {
+			in.daemons[components[i]] = append(in.daemons[components[i]], daemon)
+		}
+		s.labeler = in.daemons["nodelabeler"][0]
+		s.awaitMetric(s.labeler, "nodelabeler_watching", 1)
+	}
+	in.nodes = dialNodeMetadata(t, s.Cluster, in.daemons["nodemetadata"][0].Address)
+	s.awaitRest(in)
+	return in
+}
+
+// awaitRest waits until every part knows every Node, and the default rule has labelled those with GPUs.
+func (s *fleetSite) awaitRest(in installation) {
+	for i := range replicas {
+		s.awaitMetric(in.daemons["nodemetadata"][i], "nodemetadata_nodes", s.n)
+		s.awaitMetric(in.daemons["admissiond gate"][i], "admissiond_agents", s.n)
+	}
+	s.awaitMetric(s.labeler, "nodelabeler_nodes", s.n)
+	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
+		unlabelled, err := in.nodes.ListNodes(s.t.Context(), &v1.ListNodesRequest{
+			LabelSelector: fleet.GPUProductLabel + ",!topology.nodewell.io/rack", PageSize: 1,
+		})
+		require.NoError(t, err)
+		assert.Empty(t, unlabelled.GetNodes())
+	}, 10*time.Minute, 200*time.Millisecond)
+}
+
+func (s *fleetSite) awaitMetric(d *localcluster.Daemon, name string, want int) {
+	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
+		metrics, err := d.Metrics(s.t.Context())
+		require.NoError(t, err)
+		assert.EqualValues(t, want, metrics.Sum(name), name)
+	}, 5*time.Minute, 100*time.Millisecond)
+}
+
+// liveHeaps returns each component's, summed over its replicas.
+func (in installation) liveHeaps(t *testing.T) map[string]float64 {
+	heaps := map[string]float64{}
+	for component, daemons := range in.daemons {
+		for _, d := range daemons {
+			heaps[component] += liveHeap(t, d.PprofAddress)
+		}
+	}
+	return heaps
+}
+
+// stop ends the clients first, and lets the leader give up its Lease.
+func (in installation) stop(t *testing.T) {
+	for _, component := range slices.Backward(components) {
+		for _, d := range slices.Backward(in.daemons[component]) {
+			require.NoError(t, d.Stop())
+		}
+	}
+}
