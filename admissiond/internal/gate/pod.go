@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodewell-io/nodewell/admissiond/api"
 	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
 	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
 )
@@ -37,13 +38,13 @@ func (g *Gate) readPod(p *corev1.Pod) *pod {
 
 // explain words an answer other than ALLOW.
 func explain(node string, answer *admissionv1.AdmitResponse, visibleNamespace string) string {
-	text := fmt.Sprintf("the kubelet of %s would reject the pod", node)
+	text := "the kubelet of " + node + " " + api.WouldReject
 	if answer.GetVerdict() == admissionv1.Verdict_VERDICT_WAIT {
-		text = node + " is not ready for the pod yet"
+		text = node + " " + api.NotYet
 	}
 	text += fmt.Sprintf(" (%s): %s", answer.GetReason(), strings.TrimRight(answer.GetMessage(), ". "))
 	if len(answer.GetBlockers()) > 0 {
-		text += ". In the way: " + list(answer.GetBlockers(), visibleNamespace)
+		text += ". " + api.InTheWay + ": " + list(answer.GetBlockers(), visibleNamespace)
 	}
 	if answer.GetEstimated() {
 		text += ". This is an estimate, made without the container runtime"

@@ -10,24 +10,23 @@ import (
 	"strings"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
+	"github.com/nodewell-io/nodewell/admissiond/api"
 	"github.com/nodewell-io/nodewell/admissiond/internal/events"
 	"github.com/nodewell-io/nodewell/admissiond/internal/unscheduled"
+	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
 
+// The annotations of a request and of its delivery.
 const (
-	// Annotation lists the keys that a pod asks for, separated by commas.
-	Annotation = "nodewell.io/node-labels"
-	// Receipt comes with the values and holds the pod's UID, which tells them from
-	// those that a copy of a pod has brought from another Node.
-	Receipt = "nodewell.io/node-labels-for"
+	Annotation = api.LabelsAnnotation
+	Receipt    = api.LabelsReceipt
 )
 
 // Options are a Deliverer's settings and inputs.
@@ -53,10 +52,8 @@ type Deliverer struct {
 
 // New returns a Deliverer.
 func New(o Options, registry prometheus.Registerer) *Deliverer {
-	d := &Deliverer{Options: o, deliveries: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
-		Name: "admissiond_label_deliveries_total",
-		Help: "Pods that asked for Node labels, by result: with_binding, afterwards, refused or fail_open.",
-	}, []string{"result"})}
+	d := &Deliverer{Options: o, deliveries: counter.By(registry, "admissiond_label_deliveries_total",
+		"Pods that asked for Node labels.", "result", "with_binding", "afterwards", "refused", "fail_open")}
 	d.pods = unscheduled.New(o.API, d.read)
 	return d
 }

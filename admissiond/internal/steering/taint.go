@@ -7,15 +7,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/nodewell-io/nodewell/admissiond/api"
 )
 
+// The taints' keys and timing.
 const (
-	// Key is the key of the PreferNoSchedule taint. Its value is the Unix time at
-	// which it lapses, so any replica can remove it.
-	Key = "nodewell.io/admission-blocked"
-	// EscalatedKey is the key of the NoSchedule taint. The prefix keeps the cluster
-	// autoscaler from copying it into its templates of new Nodes.
-	EscalatedKey = "status-taint.cluster-autoscaler.kubernetes.io/nodewell-admission-blocked"
+	Key          = api.SteeringTaint
+	EscalatedKey = api.EscalatedTaint
 
 	taintLife = time.Minute
 	// changeEvery spares every Node watcher in the cluster a stream of updates.

@@ -16,18 +16,20 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
+
+	"github.com/nodewell-io/nodewell/rayop/api"
 )
 
 const (
 	// LeaseName is the Lease that KubeRay holds, in its own namespace.
-	LeaseName = "ray-operator-leader"
+	LeaseName = api.KubeRayLease
 	// ScopeAnnotation on that Lease lists the namespaces of a KubeRay whose
 	// command line rayop cannot read.
 	ScopeAnnotation = "nodewell.io/kuberay-namespaces"
 )
 
 // PodLabels mark the pods of KubeRay's chart and manifests.
-var PodLabels = map[string]string{"app.kubernetes.io/component": "kuberay-operator"}
+var PodLabels = api.KubeRayPods
 
 // Operator is a running KubeRay.
 type Operator struct {

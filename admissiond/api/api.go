@@ -1,0 +1,29 @@
+// Package api names what admissiond shows to the rest of a cluster.
+package api
+
+// Audience is the audience that the token of a caller of the gate must have.
+const Audience = "admissiond.nodewell.io"
+
+const (
+	// SteeringTaint is the key of the PreferNoSchedule taint. Its value is the Unix time
+	// at which it lapses, so any replica can remove it.
+	SteeringTaint = "nodewell.io/admission-blocked"
+	// EscalatedTaint is the key of the NoSchedule taint. The prefix keeps the cluster
+	// autoscaler from copying it into its templates of new Nodes.
+	EscalatedTaint = "status-taint.cluster-autoscaler.kubernetes.io/nodewell-admission-blocked"
+)
+
+const (
+	// LabelsAnnotation lists the keys of the Node labels that a pod asks for, separated by commas.
+	LabelsAnnotation = "nodewell.io/node-labels"
+	// LabelsReceipt comes with the values and holds the pod's UID, which tells them from
+	// those that a copy of a pod has brought from another Node.
+	LabelsReceipt = "nodewell.io/node-labels-for"
+)
+
+// Phrases of the gate's refusals, which the scheduler quotes in a pod's status.
+const (
+	NotYet      = "is not ready for the pod yet"
+	WouldReject = "would reject the pod"
+	InTheWay    = "In the way"
+)

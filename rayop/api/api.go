@@ -1,0 +1,36 @@
+// Package api gives tools the names that rayop reads and writes on Ray's objects. The
+// types are KubeRay's.
+package api
+
+import (
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/nodelabels"
+)
+
+// Of pods, and of the children of jobs and services.
+const (
+	LabelCluster         = ray.LabelCluster
+	LabelGroup           = ray.LabelGroup
+	LabelCronJob         = ray.LabelCronJob
+	AnnotationNodeLabels = ray.AnnotationNodeLabels
+	EnvNodeLabels        = ray.EnvNodeLabels
+)
+
+// The finalizers, which are KubeRay's too.
+const (
+	FinalizerRedisCleanup = ray.FinalizerRedisCleanup
+	FinalizerIdle         = ray.FinalizerIdle
+	FinalizerJob          = ray.FinalizerJob
+	FinalizerService      = ray.FinalizerService
+)
+
+// KubeRayLease is the Lease that KubeRay holds, in its own namespace.
+const KubeRayLease = "ray-operator-leader"
+
+// KubeRayPods are the labels of the pods of KubeRay's chart and manifests.
+var KubeRayPods = map[string]string{"app.kubernetes.io/component": "kuberay-operator"}
+
+// LabelRefs returns the Node labels that a group's workers receive.
+func LabelRefs(g *rayv1.WorkerGroupSpec) []nodelabels.Ref { return ray.LabelRefs(g) }
