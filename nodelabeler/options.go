@@ -28,12 +28,9 @@ type options struct {
 func (o *options) addFlags(f *pflag.FlagSet) {
 	o.flags = f
 	o.operator.AddFlags(f)
-	c, usual := &o.controller, rules.DefaultPolicy()
+	c := &o.controller
+	c.Policy.AddFlags(f)
 	f.StringSliceVar(&o.defaultRules, "default-rules", []string{"topology"}, "Rules to install if they are missing: topology, hardware or both. Empty installs none.")
-	f.StringSliceVar((*[]string)(&c.Policy.Prefixes), "label-prefixes", usual.Prefixes,
-		"Prefixes under which rules may write: each a domain, *.<domain>, or * for all that Kubernetes does not reserve.")
-	f.StringSliceVar(&c.Policy.Annotations, "annotations", nil, "Node annotations that rules may read: the same as NodeMetadata's --keep-annotations.")
-	f.BoolVar(&c.Policy.Taints, "enable-taints", false, "Let rules add and remove taints.")
 	f.IntVar(&c.WritesPerSecond, "max-writes-per-second", 500, "Most Nodes to patch in a second. New Nodes go first.")
 
 	f.DurationVar(&c.Limits.Grace, "removal-grace", 2*time.Minute, "How long a label must stay unwanted before it is removed.")
@@ -41,15 +38,13 @@ func (o *options) addFlags(f *pflag.FlagSet) {
 	f.IntVar(&c.Limits.MinNodes, "hold-min-nodes", 3, "They never wait if they reach fewer Nodes than this.")
 	f.DurationVar(&c.Limits.Window, "hold-window", 10*time.Minute, "The time over which they are added up.")
 
-	f.StringVar(&c.Policy.StartupTaint, "startup-taint", "", "Key of a taint to remove once a Node has its required labels, such as "+v1alpha1.DefaultStartupTaint+".")
-	f.DurationVar(&c.StartupTimeout, "startup-timeout", 5*time.Minute, "How long a Node may have that taint before an event and a metric say so.")
+	f.DurationVar(&c.StartupTimeout, "startup-timeout", 5*time.Minute, "How long a Node may have the startup taint before an event and a metric say so.")
 	f.BoolVar(&c.ReleaseOverdue, "release-on-timeout", false, "Remove the taint at that time, labels or not.")
 
 	f.StringVar(&o.listen, "listen", "", "Address at which the leader takes agents' reports, such as :9090. Empty takes none.")
 	f.StringVar(&o.certFile, "tls-cert-file", "", "PEM certificate chain to serve to agents. It is reloaded when it changes.")
 	f.StringVar(&o.keyFile, "tls-key-file", "", "PEM key of --tls-cert-file.")
 	f.StringVar(&o.agentAccount, "agent-service-account", "nodelabeler-agent", "The agents' ServiceAccount, in this pod's namespace. Nobody else may report.")
-	f.StringSliceVar((*[]string)(&c.Policy.AgentPrefixes), "agent-prefixes", usual.AgentPrefixes, "Prefixes under which a node may give itself labels.")
 	f.DurationVar(&c.ReportInterval, "report-interval", time.Minute, "How often agents report when nothing changes.")
 }
 

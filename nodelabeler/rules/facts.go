@@ -24,6 +24,7 @@ type Facts struct {
 	features   map[string]*nodelabelerv1.Feature
 	incomplete bool
 	absence    string // Why there is no report; empty if there is one.
+	recorded   bool   // The labels were read back from the Node, and there are no features.
 }
 
 // NoFacts stands for a Node whose agent has not been heard, for the given reason.
@@ -74,6 +75,9 @@ func checkValue(key, value string) error {
 func (f *Facts) instances(feature string, elements ...string) ([]*nodelabelerv1.Instance, error) {
 	if f.absence != "" {
 		return nil, doubt(f.absence)
+	}
+	if f.recorded {
+		return nil, doubt("only the Node's agent knows " + feature)
 	}
 	for _, element := range elements {
 		if !slices.Contains(f.asked, feature+"."+element) && !slices.Contains(f.asked, feature+".*") {

@@ -5,7 +5,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 )
 
 // Policy is the administrator's limit on what rules and nodes may do.
@@ -29,6 +32,17 @@ func DefaultPolicy() Policy {
 		Prefixes:      Prefixes{"*"},
 		AgentPrefixes: Prefixes{"feature.node.kubernetes.io", "*.feature.node.kubernetes.io", "nvidia.com"},
 	}
+}
+
+// AddFlags sets p to the default and binds it to the controller's flags.
+func (p *Policy) AddFlags(f *pflag.FlagSet) {
+	usual := DefaultPolicy()
+	f.StringSliceVar((*[]string)(&p.Prefixes), "label-prefixes", usual.Prefixes,
+		"Prefixes under which rules may write: each a domain, *.<domain>, or * for all that Kubernetes does not reserve.")
+	f.StringSliceVar((*[]string)(&p.AgentPrefixes), "agent-prefixes", usual.AgentPrefixes, "Prefixes under which a node may give itself labels.")
+	f.StringSliceVar(&p.Annotations, "annotations", nil, "Node annotations that rules may read: the same as NodeMetadata's --keep-annotations.")
+	f.BoolVar(&p.Taints, "enable-taints", false, "Let rules add and remove taints.")
+	f.StringVar(&p.StartupTaint, "startup-taint", "", "Key of a taint to remove once a Node has its required labels, such as "+v1alpha1.DefaultStartupTaint+".")
 }
 
 func (p Policy) allows(key string) bool {

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodewell-io/nodewell/nodelabeler/internal/textfile"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
 )
 

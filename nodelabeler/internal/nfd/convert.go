@@ -2,7 +2,6 @@
 package nfd
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/json"
@@ -16,13 +15,11 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 	"k8s.io/utils/ptr"
-	"sigs.k8s.io/yaml"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
-	"github.com/nodewell-io/nodewell/nodelabeler/internal/textfile"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
 )
 
 // Conversion is the rules that could be made, and a line on each thing left out.
@@ -52,31 +49,14 @@ var unconvertible = map[string]string{
 
 // Read converts every document of a YAML or JSON stream.
 func (c *Conversion) Read(r io.Reader) error {
-	data, err := io.ReadAll(r)
-	if err != nil {
+	return textfile.EachDocument(r, func(document []byte) error {
+		var o object
+		err := json.Unmarshal(document, &o)
+		if err == nil {
+			c.object(o)
+		}
 		return err
-	}
-	documents := utilyaml.NewYAMLReader(bufio.NewReader(strings.NewReader(textfile.Decode(data))))
-	for n := 1; ; n++ {
-		document, err := documents.Read()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		var o *object
-		if err == nil {
-			// By way of JSON, so that an unquoted 0300 is refused and not read as 192.
-			document, err = yaml.YAMLToJSONStrict(document)
-		}
-		if err == nil {
-			err = json.Unmarshal(document, &o)
-		}
-		if err != nil {
-			return fmt.Errorf("document %d: %w", n, err)
-		}
-		if o != nil {
-			c.object(*o)
-		}
-	}
+	})
 }
 
 func (c *Conversion) object(o object) {

@@ -1,0 +1,71 @@
+package rules
+
+import (
+	"maps"
+	"slices"
+	"unique"
+)
+
+var nothingRecorded = NoFacts("only the Node's agent knows its labels")
+
+// Recorded is for those who do not hear the agents. It returns as much of a report as
+// the Node itself shows: the labels that the rules have taken from it.
+func (s *Set) Recorded(node *Node) *Facts {
+	f := &Facts{recorded: true}
+	record := s.ownershipOf(node)
+	for _, r := range s.rules {
+		for _, key := range record.byRule[r.name] {
+			if value, present := node.Labels[key]; present && r.spec.DiscoveredLabels && !r.declares(key) {
+				f.labels = append(f.labels, unique.Make(output{key: key, value: value}))
+			}
+		}
+	}
+	if len(f.labels) == 0 {
+		return nothingRecorded
+	}
+	return f
+}
+
+// Forecast is [Set.Evaluate] with the changes that follow from the first ones: a later
+// rule reads a label until it has gone. It gives one change for each key, in their
+// order, from the Node as it is to the Node at rest.
+func (s *Set) Forecast(node *Node, facts *Facts) Plan {
+	plan := s.Evaluate(node, facts)
+	net := map[string]Change{}
+	// Each round settles at least one more rule.
+	for next, round, rounds := node, plan.Changes, 0; len(round) > 0 && rounds <= len(s.rules); rounds++ {
+		for _, change := range round {
+			net[change.Key] = change
+		}
+		if !slices.ContainsFunc(round, Change.Disruptive) {
+			break // Later rules have seen these already.
+		}
+		next = next.With(round)
+		round = s.Evaluate(next, facts).Changes
+	}
+	plan.Changes = nil
+	for _, key := range slices.Sorted(maps.Keys(net)) {
+		if change, changed := net[key].from(node); changed {
+			plan.Changes = append(plan.Changes, change)
+		}
+	}
+	return plan
+}
+
+// from restates a key's last change as one from the Node's present value.
+func (c Change) from(node *Node) (_ Change, changed bool) {
+	if c.Action == Claim || c.Action == Disown {
+		return c, true
+	}
+	value, present := node.get(c.Key)
+	switch c.From = value; {
+	case c.Action == Remove:
+		return c, present
+	case present:
+		c.Action = Alter
+		return c, value != c.To
+	default:
+		c.Action = Add
+		return c, true
+	}
+}
