@@ -3,15 +3,12 @@ package localcluster
 import (
 	"bytes"
 	"context"
-	"slices"
 
-	dto "github.com/prometheus/client_model/go"
-	"github.com/prometheus/common/expfmt"
-	"github.com/prometheus/common/model"
+	"github.com/nodewell-io/nodewell/tools/scrape"
 )
 
 // Metrics is one scrape, by name.
-type Metrics map[string]*dto.MetricFamily
+type Metrics = scrape.Metrics
 
 // Scrape reads /metrics from an address over plain HTTP.
 func Scrape(ctx context.Context, address string) (Metrics, error) {
@@ -19,28 +16,5 @@ func Scrape(ctx context.Context, address string) (Metrics, error) {
 	if err != nil {
 		return nil, err
 	}
-	parser := expfmt.NewTextParser(model.UTF8Validation)
-	return parser.TextToMetricFamilies(bytes.NewReader(text))
-}
-
-// Sum adds up the named metric's series that have all the labels, each given as
-// "key=value". A histogram counts its observations. No series gives 0.
-func (m Metrics) Sum(name string, labels ...string) float64 {
-	var sum float64
-	for _, series := range m[name].GetMetric() {
-		if hasLabels(series, labels) {
-			sum += series.GetCounter().GetValue() + series.GetGauge().GetValue() + float64(series.GetHistogram().GetSampleCount())
-		}
-	}
-	return sum
-}
-
-func hasLabels(series *dto.Metric, labels []string) bool {
-	matched := 0
-	for _, pair := range series.GetLabel() {
-		if slices.Contains(labels, pair.GetName()+"="+pair.GetValue()) {
-			matched++
-		}
-	}
-	return matched == len(labels)
+	return scrape.Parse(bytes.NewReader(text))
 }
