@@ -95,11 +95,13 @@ func Dial(o Options) (*Client, error) {
 		return nil, fmt.Errorf("dialling NodeMetadata: %w", err)
 	}
 	conn.Connect()
-	return &Client{
-		NodeMetadataClient: nodemetadatav1.NewNodeMetadataClient(conn),
-		conn:               conn,
-		log:                cmp.Or(o.Logger, slog.Default()),
-	}, nil
+	return New(conn, o.Logger), nil
+}
+
+// New returns a client on a connection of the caller's making, such as one through a
+// tunnel. logger is as in [Options].
+func New(conn *grpc.ClientConn, logger *slog.Logger) *Client {
+	return &Client{NodeMetadataClient: nodemetadatav1.NewNodeMetadataClient(conn), conn: conn, log: cmp.Or(logger, slog.Default())}
 }
 
 func connectionOptions() []grpc.DialOption {
@@ -133,24 +135,30 @@ func (c *Client) Close() error {
 }
 
 // List yields every Node that the request matches, in name order, fetching pages
-// as it goes. An error is the last thing that it yields. Call ListNodes itself to
-// learn how fresh each page is.
+// as it goes. An error is the last thing that it yields.
 func (c *Client) List(ctx context.Context, req *nodemetadatav1.ListNodesRequest) iter.Seq2[*nodemetadatav1.Node, error] {
 	return func(yield func(*nodemetadatav1.Node, error) bool) {
-		next := &nodemetadatav1.ListNodesRequest{}
-		proto.Merge(next, req)
-		for {
-			page, err := c.ListNodes(ctx, next)
+		for page, err := range c.Pages(ctx, req) {
 			if err != nil {
 				yield(nil, err)
-				return
 			}
 			for _, node := range page.GetNodes() {
 				if !yield(node, nil) {
 					return
 				}
 			}
-			if next.PageToken = page.GetNextPageToken(); next.GetPageToken() == "" {
+		}
+	}
+}
+
+// Pages is [Client.List] a page at a time, each of which says how fresh it is.
+func (c *Client) Pages(ctx context.Context, req *nodemetadatav1.ListNodesRequest) iter.Seq2[*nodemetadatav1.ListNodesResponse, error] {
+	return func(yield func(*nodemetadatav1.ListNodesResponse, error) bool) {
+		next := &nodemetadatav1.ListNodesRequest{}
+		proto.Merge(next, req)
+		for {
+			page, err := c.ListNodes(ctx, next)
+			if next.PageToken = page.GetNextPageToken(); !yield(page, err) || next.GetPageToken() == "" {
 				return
 			}
 		}
