@@ -2,13 +2,10 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"maps"
 	"math/rand/v2"
-	"net"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -17,63 +14,18 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/tools/faultproxy"
 )
 
-// cutter is a TCP proxy whose connections can all be cut at once.
-type cutter struct {
-	net.Listener
-
-	mu    sync.Mutex
-	conns []net.Conn
-}
-
-func newCutter(t *testing.T, target string) *cutter {
+func proxyTo(t *testing.T, target string) *faultproxy.Proxy {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	proxy, err := faultproxy.Start(target)
 	require.NoError(t, err)
-	c := &cutter{Listener: listener}
-	t.Cleanup(func() { _ = c.Close(); c.cut() })
-	go func() {
-		for in, err := c.Accept(); err == nil; in, err = c.Accept() {
-			out, err := net.Dial("tcp", target)
-			if err != nil {
-				_ = in.Close()
-				continue
-			}
-			c.mu.Lock()
-			c.conns = append(c.conns, in, out)
-			c.mu.Unlock()
-			go func() { _, _ = io.Copy(in, out); _ = in.Close() }()
-			go func() { _, _ = io.Copy(out, in); _ = out.Close() }()
-		}
-	}()
-	return c
-}
-
-func (c *cutter) cut() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, conn := range c.conns {
-		_ = conn.Close()
-	}
-	c.conns = nil
-}
-
-// kubeconfigThrough returns nodemetadata's kubeconfig, pointed at a proxy.
-func kubeconfigThrough(t *testing.T, proxy *cutter) string {
-	t.Helper()
-	config, err := clientcmd.LoadFromFile(account(t, "nodemetadata", "nodemetadata").Kubeconfig)
-	require.NoError(t, err)
-	for _, server := range config.Clusters {
-		server.Server = "https://" + proxy.Addr().String()
-	}
-	path := t.TempDir() + "/kubeconfig"
-	require.NoError(t, clientcmd.WriteToFile(*config, path))
-	return path
+	t.Cleanup(proxy.Close)
+	return proxy
 }
 
 // mirror is what a client's handler has been told. Every write of the test raises
@@ -160,10 +112,12 @@ func TestWatchersConvergeThroughRelistsAndReconnects(t *testing.T) {
 		owner := fmt.Sprint("seed-", seed)
 		t.Run(owner, func(t *testing.T) {
 			t.Parallel()
-			upstream := newCutter(t, strings.TrimPrefix(cluster.Config.Host, "https://"))
-			daemon := start(t, cluster, "--kubeconfig="+kubeconfigThrough(t, upstream))
-			downstream := newCutter(t, daemon.Address)
-			nodes := dial(t, cluster, downstream.Addr().String())
+			upstream := proxyTo(t, cluster.APIServerAddress())
+			kubeconfig, err := account(t, "nodemetadata", "nodemetadata").KubeconfigThrough(t.Context(), upstream.Address())
+			require.NoError(t, err)
+			daemon := start(t, cluster, "--kubeconfig="+kubeconfig)
+			downstream := proxyTo(t, daemon.Address)
+			nodes := dial(t, cluster, downstream.Address())
 			mirrors := []*mirror{
 				{selector: "owner=" + owner, keys: []string{"step", "zone"}},
 				{selector: "owner=" + owner, keys: []string{"zone"}},
@@ -176,7 +130,11 @@ func TestWatchersConvergeThroughRelistsAndReconnects(t *testing.T) {
 			}
 
 			random := rand.New(rand.NewPCG(seed, 0))
-			faults := []func(){upstream.cut, downstream.cut, func() { require.NoError(t, daemon.Restart(t.Context())) }}
+			faults := []func(){
+				func() { upstream.Cut() },
+				func() { downstream.Cut() },
+				func() { require.NoError(t, daemon.Restart(t.Context())) },
+			}
 			for step := 1; step <= 240; step++ {
 				changeANode(t, random, owner, step)
 				if random.IntN(12) == 0 {

@@ -38,12 +38,19 @@ func (c *Cluster) Account(ctx context.Context, name string, roles ...string) (*A
 			return nil, err
 		}
 	}
+	var err error
+	a.Kubeconfig, err = a.KubeconfigThrough(ctx, c.APIServerAddress())
+	return a, err
+}
+
+// KubeconfigThrough returns a file that acts as the account, and reaches the API server
+// at a loopback address, such as a proxy's.
+func (a *Account) KubeconfigThrough(ctx context.Context, address string) (string, error) {
 	token, err := a.Token(ctx)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	a.Kubeconfig, err = c.writeKubeconfig(name, token, Namespace)
-	return a, err
+	return a.cluster.writeKubeconfig("https://"+address, a.Name, token, Namespace)
 }
 
 // User returns the name in the audit log of a ServiceAccount in [Namespace].

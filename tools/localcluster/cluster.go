@@ -39,10 +39,15 @@ type Options struct {
 	Kubelets bool
 	// RunUnboundPods extends Kubelets to pods with no Node, so that no scheduler is needed.
 	RunUnboundPods bool
+	// PodStopTime is about how long Kubelets take to let a deleted pod go.
+	PodStopTime time.Duration
 	// CRDs installs deploy/crds.
 	CRDs bool
 	// CRDGroup installs those of one API group, such as "ray.io", which is quicker.
 	CRDGroup string
+	// Kueue runs Kueue, with its integrations of RayCluster and RayJob. It needs CRDs, and
+	// takes minutes to build the first time.
+	Kueue bool
 	// NoWatchList turns streaming lists off, as they are in Kubernetes 1.33.
 	NoWatchList bool
 	// APIServerFlags come last on the API server's command line.
@@ -63,6 +68,7 @@ type Cluster struct {
 	CertDir, CAFile string
 	// APIServer can be stopped, and restarted on the same address with the same data.
 	APIServer *Process
+	Etcd      Etcd
 
 	mu        sync.Mutex
 	processes []*Process
@@ -101,6 +107,7 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 	}{
 		{true, c.createNamespaces},
 		{opts.CRDs || opts.CRDGroup != "", func(ctx context.Context) error { return c.installCRDs(ctx, opts.CRDGroup) }},
+		{opts.Kueue, c.startKueue},
 		{opts.Scheduler, c.startScheduler},
 		{opts.ControllerManager, c.startControllerManager},
 	} {
@@ -111,7 +118,7 @@ func (c *Cluster) start(ctx context.Context, opts Options) error {
 		}
 	}
 	if opts.Kubelets || opts.RunUnboundPods {
-		return c.startKubelets(opts.RunUnboundPods)
+		return c.startKubelets(opts)
 	}
 	return nil
 }

@@ -53,6 +53,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
+	c.Etcd = Etcd(etcd)
 	address, err := c.ReserveAddress()
 	if err != nil {
 		return err
@@ -92,7 +93,8 @@ func (c *Cluster) startAPIServer(ctx context.Context, opts Options) error {
 
 // writeCredentials writes the files that the API server reads, and sets up its administrator.
 func (c *Cluster) writeCredentials(server string) error {
-	chain, key, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.ParseIP(loopback)}, nil)
+	chain, key, err := cert.GenerateSelfSignedCertKey("localhost", []net.IP{net.ParseIP(loopback)},
+		[]string{"nodemetadata." + Namespace + ".svc", "admissiond." + Namespace + ".svc"})
 	if err != nil {
 		return err
 	}
@@ -120,13 +122,16 @@ func (c *Cluster) writeCredentials(server string) error {
 	if c.Client, err = kubernetes.NewForConfig(protobuf); err != nil {
 		return err
 	}
-	c.Kubeconfig, err = c.writeKubeconfig("admin", token, metav1.NamespaceDefault)
+	c.Kubeconfig, err = c.writeKubeconfig(server, "admin", token, metav1.NamespaceDefault)
 	return err
 }
 
-func (c *Cluster) writeKubeconfig(user, token, namespace string) (string, error) {
+// APIServerAddress returns the API server's host and port.
+func (c *Cluster) APIServerAddress() string { return strings.TrimPrefix(c.Config.Host, "https://") }
+
+func (c *Cluster) writeKubeconfig(server, user, token, namespace string) (string, error) {
 	data, err := clientcmd.Write(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: c.Config.Host, CertificateAuthorityData: c.Config.CAData}},
+		Clusters:       map[string]*clientcmdapi.Cluster{"local": {Server: server, CertificateAuthorityData: c.Config.CAData}},
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{user: {Token: token}},
 		Contexts:       map[string]*clientcmdapi.Context{"local": {Cluster: "local", AuthInfo: user, Namespace: namespace}},
 		CurrentContext: "local",

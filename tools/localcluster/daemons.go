@@ -84,3 +84,9 @@ func (c *Cluster) StartDaemon(ctx context.Context, pkg string, account *Account,
 
 // Metrics scrapes the daemon.
 func (d *Daemon) Metrics(ctx context.Context) (Metrics, error) { return Scrape(ctx, d.MetricsAddress) }
+
+// Goroutines returns the daemon's goroutine profile as text.
+func (d *Daemon) Goroutines(ctx context.Context) (string, error) {
+	profile, err := get(ctx, "http://"+d.PprofAddress+"/debug/pprof/goroutine?debug=1")
+	return string(profile), err
+}

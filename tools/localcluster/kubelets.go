@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -14,6 +15,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/utils/ptr"
 )
 
 // ManualAnnotation hides a pod from the simulated kubelets, whatever its value: they
@@ -32,15 +34,16 @@ func (c *Cluster) TakeOver(ctx context.Context, namespace, name string) error {
 type kubelets struct {
 	client     kubernetes.Interface
 	runUnbound bool
+	stopTime   time.Duration
 	pods       cache.Store
 	queue      workqueue.TypedRateLimitingInterface[string]
 	started    atomic.Uint32
 }
 
-func (c *Cluster) startKubelets(runUnbound bool) error {
+func (c *Cluster) startKubelets(opts Options) error {
 	informer := coreinformers.NewPodInformer(c.Client, metav1.NamespaceAll, 0, nil)
 	k := &kubelets{
-		client: c.Client, runUnbound: runUnbound, pods: informer.GetStore(),
+		client: c.Client, runUnbound: opts.RunUnboundPods, stopTime: opts.PodStopTime, pods: informer.GetStore(),
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.DefaultTypedItemBasedRateLimiter[string]()),
 	}
 	enqueue := func(pod any) { k.queue.Add(cache.MetaObjectToName(pod.(*corev1.Pod)).String()) }
@@ -86,12 +89,20 @@ func (k *kubelets) sync(ctx context.Context, key string) error {
 	pods := k.client.CoreV1().Pods(pod.Namespace)
 	switch {
 	case metav1.HasAnnotation(pod.ObjectMeta, ManualAnnotation):
+	case pod.DeletionTimestamp != nil && k.stopsIn(pod) > 0:
+		k.queue.AddAfter(key, k.stopsIn(pod))
 	case pod.DeletionTimestamp != nil:
 		err = pods.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))})
 	case pod.Status.Phase == corev1.PodPending && len(pod.Spec.SchedulingGates) == 0 && (pod.Spec.NodeName != "" || k.runUnbound):
 		_, err = pods.UpdateStatus(ctx, running(pod, k.started.Add(1)), metav1.UpdateOptions{FieldManager: "kubelet"})
 	}
 	return err
+}
+
+// stopsIn counts from the request to delete a pod, which is stored to the second.
+func (k *kubelets) stopsIn(pod *corev1.Pod) time.Duration {
+	grace := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	return time.Until(pod.DeletionTimestamp.Add(min(k.stopTime, grace) - grace))
 }
 
 // running returns the pod with its containers started. serial makes its IP unique.

@@ -144,6 +144,9 @@ func (p *Process) Restart(ctx context.Context) error {
 	return p.start(ctx)
 }
 
+// Respawn starts a process that has exited, and does not wait until it is ready.
+func (p *Process) Respawn() error { return p.spawn() }
+
 // Signal sends a signal, such as SIGSTOP to make a server hang.
 func (p *Process) Signal(signal os.Signal) error { return p.current.Load().process.Signal(signal) }
 

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-
-	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 // StartSparkop starts a replica of sparkop that reads from nodeMetadata, and waits until
@@ -33,20 +31,6 @@ func (c *Cluster) StartSparkopAs(ctx context.Context, account *Account, nodeMeta
 		"--nodemetadata-ca-file=" + c.CAFile,
 		"--nodemetadata-token-file=" + token,
 	}, flags...)...)
-}
-
-// InstallKueueCRDs installs the Kueue CRDs that sparkop uses, with no controller behind them.
-func (c *Cluster) InstallKueueCRDs(ctx context.Context) error {
-	checkout, err := programs.Checkout()
-	if err != nil {
-		return err
-	}
-	module, err := programs.Output(exec.CommandContext(ctx, "go", "list", "-C", checkout, "-f={{.Module.Dir}}", "sigs.k8s.io/kueue/apis/kueue/v1beta2"))
-	if err != nil {
-		return err
-	}
-	crds := filepath.Join(module, "config", "components", "crd", "bases", "kueue.x-k8s.io_")
-	return c.InstallCRDs(ctx, crds+"workloads.yaml,"+crds+"resourceflavors.yaml,"+crds+"workloadpriorityclasses.yaml")
 }
 
 // SparkSubmit returns a command that submits an application to this cluster with

@@ -138,6 +138,12 @@ func (h *Head) State() (state State) {
 // SetJob gives a job a status such as SUCCEEDED, making it if need be.
 func (h *Head) SetJob(id, status string) { h.Edit(func(s *State) { s.setJob(id, status) }) }
 
+// Job returns a job's status, or nothing if the head does not know it.
+func (h *Head) Job(id string) (status string) {
+	h.Edit(func(s *State) { status = s.Jobs[id].Status })
+	return status
+}
+
 // Restart forgets the jobs and the applications, as a head without fault tolerance does.
 func (h *Head) Restart() { h.Edit(func(s *State) { s.Jobs, s.Applications = nil, nil }) }
 
