@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [dev, e2e, bench, peer]
+  build-tags: [dev, e2e, soak, bench, peer]
   tests: true
 
 linters:

@@ -21,7 +21,7 @@ run = (?i)$(subst |,|(?i),$(RUN))
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
 
-.PHONY: help demo test lint build generate e2e bench pin programs cross images dist check-install breaking compat
+.PHONY: help demo test lint build generate e2e soak bench pin programs cross images dist check-install breaking compat
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -35,7 +35,7 @@ test: build programs ## Run the table, property and integration tests.
 
 lint: ## Run golangci-lint, go vet and buf.
 	$(call pinned,golangci-lint,golangci-lint) run ./... ./proto/...
-	go vet -tags dev,e2e,bench,peer work
+	go vet -tags dev,e2e,soak,bench,peer work
 	$(call pinned,buf,buf) lint proto
 	$(call pinned,buf,buf) format --diff --exit-code proto
 
@@ -60,6 +60,11 @@ generate: ## Regenerate the gRPC code and the CRDs.
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.
 	E2E_KUBECONFIG='$(abspath $(CLUSTER))' E2E_REGISTRY='$(REGISTRY)' E2E_VERSION='$(VERSION)' \
 		go test -C tools/e2e -tags e2e -count=1 -timeout 0 -v -run '$(run)'
+
+soak: SEEDS ?= $(if $(SEED),1,6)
+soak: DURATION ?= 3m30s
+soak: build ## Check the guarantees under faults. SEED=n replays a run; SEEDS=n and DURATION=10m size it.
+	go test -C tools/soak -tags soak -count=1 -timeout 0 -v -seed=$(or $(SEED),0) -seeds=$(SEEDS) -duration=$(DURATION)
 
 bench: build ## Measure Nodewell beside its peers. RUN=regexp picks benchmarks, PEER=path names a peer.
 	PEER='$(PEER)' CHART='$(abspath $(CHART))' go test -tags bench -count=1 -timeout 0 -v ./tools/bench -run '$(run)'

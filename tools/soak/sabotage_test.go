@@ -1,0 +1,104 @@
+//go:build soak
+
+package soak
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/tools/faultproxy"
+)
+
+// breakEachGuarantee ends a run that passed by doing what a faulty product would, and
+// requires each check to name it. A run thus shows that its checks were able to fail.
+func (s *site) breakEachGuarantee(t *testing.T) {
+	guarantees := slices.Concat(s.afterFaults(), s.afterDeletion(), s.throughout())
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: nodeName(0)}}
+	s.create("raycluster", values{"Name": bystander, "Workers": 1, "Steady": true})
+	s.create("sparkapplication", values{"Name": "rogue", "Restart": "Never", "Retain": "Never", "Queued": true})
+	head := s.awaitPod(t, isHead)
+	driver := s.awaitPod(t, isDriver)
+	for _, component := range []string{"nodelabeler", "rayop", "sparkop"} {
+		s.keepDown(t, component) // They would mend most of this.
+	}
+
+	broken := map[string]bool{}
+	for _, c := range []struct {
+		guarantee, finding string
+		sabotage           func()
+	}{
+		{"NoLeakedGoroutines", "nodemetadata has", s.leakWatches},
+		{"WatchersConverge", "watcher/2 differs", func() {
+			proxies(s.link("watcher/2", nodeMetadata).proxies).set(faultproxy.Fault{StallReplies: true})
+			s.patch(node, "metadata: {labels: {%sunseen: set}}", foreignPrefix)
+		}},
+		{"NoWrongRemoval", "lost the label " + rackLabel, func() { s.patch(node, "metadata: {labels: {%s: null}}", rackLabel) }},
+		{"LabelsConverge", node.Name + " has", func() {}},
+		{"NoLeakedTaints", v1alpha1.DefaultStartupTaint, func() { s.addTaint(node, v1alpha1.DefaultStartupTaint) }},
+		{"NoDuplicatePods", "are both headgroup", func() { s.copyPod(head, "twin") }},
+		{"NoDuplicatePods", "was created beside " + driver.Name, func() { s.copyPod(driver, "twin") }},
+		{"NoNeedlessFailure", head.Name + " was deleted", func() { s.delete(head) }},
+		{"NoStuckPods", "RayCluster bystander: it has 1 pods, and should have 3", func() {
+			s.delete(named[*corev1.Pod](s.history.now(), head.Name+"-twin"))
+			s.patch(named[*rayv1.RayCluster](s.history.now(), bystander), "[{op: replace, path: /spec/workerGroupSpecs/0/replicas, value: 3}]")
+		}},
+		{"NoLeakedQuota", "holds quota for SparkApplication rogue", func() {
+			s.patch(named[*sparkv1.SparkApplication](s.history.now(), "rogue"), "spec: {suspend: true}")
+		}},
+		{"NoPodsOutsideQuota", "rogue has the pod", func() { s.delete(all[*kueue.Workload](s.history.now())[0]) }},
+		{"NoLeakedFinalizers", "NodeLabelRule tier is held", func() { s.delete(named[*v1alpha1.NodeLabelRule](s.history.now(), "tier")) }},
+		{"NothingLeftBehind", "Service bystander-head-svc is left", func() {}},
+		{"NoPanics", "panic: on purpose", func() {
+			require.NoError(t, os.WriteFile(s.replicas("rayop")[0].LogFile, []byte(s.replicas("rayop")[0].Logs()+"panic: on purpose\n"), 0o600))
+		}},
+	} {
+		c.sabotage()
+		check := guarantees[slices.IndexFunc(guarantees, func(g guarantee) bool { return g.name == c.guarantee })].check
+		require.NoError(t, eventually(t.Context(), func() error {
+			verdict := fmt.Sprint(check())
+			return expect(strings.Contains(verdict, c.finding), "%s should find %q, and says: %s", c.guarantee, c.finding, verdict)
+		}))
+		broken[c.guarantee] = true
+	}
+	require.Len(t, broken, len(guarantees), "a guarantee has no sabotage")
+}
+
+func (s *site) awaitPod(t *testing.T, is func(*corev1.Pod) bool) *corev1.Pod {
+	require.NoError(t, eventually(t.Context(), s.onState(s.noStuckPods)))
+	return all(s.history.now(), is)[0]
+}
+
+// keepDown stops a component from acting, and leaves its endpoints up.
+func (s *site) keepDown(t *testing.T, component string) {
+	for _, m := range s.replicas(component) {
+		require.NotNil(t, m.upstream)
+		m.upstream.Set(faultproxy.Fault{StallRequests: true, StallReplies: true})
+	}
+}
+
+func (s *site) copyPod(pod *corev1.Pod, suffix string) {
+	twin := &corev1.Pod{Spec: pod.Spec, ObjectMeta: metav1.ObjectMeta{
+		Namespace: namespace, Name: pod.Name + "-" + suffix, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
+	}}
+	s.write(func() error { return s.api.Create(s.Context(), twin.DeepCopy()) })
+}
+
+func (s *site) leakWatches() {
+	nodes := s.dial(s.addresses(nodeMetadata)[0])
+	for range 4 * poolSize {
+		s.background.Go(func() { _ = nodes.Watch(s.Context(), &v1.WatchNodesRequest{}, func(client.Change) {}) })
+	}
+}

@@ -1,0 +1,337 @@
+//go:build soak
+
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/tools/fakenode"
+	"github.com/nodewell-io/nodewell/tools/faultproxy"
+	"github.com/nodewell-io/nodewell/tools/localcluster"
+	"github.com/nodewell-io/nodewell/tools/raysim"
+)
+
+// namespace holds every workload.
+const namespace = "soak"
+
+// A site is a cluster with all of Nodewell on it.
+type site struct {
+	*testing.T
+	*localcluster.Cluster
+
+	seed     uint64
+	api      client.Client
+	history  *history
+	heads    *raysim.Proxy
+	machines []*machine
+	mirrors  []*mirror
+	// atRest is each component's goroutines before any workload or fault.
+	atRest       map[string]goroutines
+	faults, work tally
+	background   sync.WaitGroup
+
+	mu      sync.Mutex
+	members []*member
+	links   []*link
+}
+
+// A member is one of our processes.
+type member struct {
+	*localcluster.Daemon
+
+	component, name string
+	// upstream is its way to the API server, or nil.
+	upstream *faultproxy.Proxy
+	// down is held to keep it from being restarted.
+	down sync.Mutex
+}
+
+// A link is one client's way to the API server, or to both replicas of nodemetadata.
+type link struct {
+	client, server string
+	proxies        []*faultproxy.Proxy
+}
+
+const (
+	apiServer    = "the API server"
+	nodeMetadata = "nodemetadata"
+)
+
+func newSite(t *testing.T, seed uint64) *site {
+	ctrllog.SetLogger(logr.Discard())
+	cluster, err := localcluster.Start(t.Context(), localcluster.Options{
+		Scheduler: true, ControllerManager: true, Kubelets: true, PodStopTime: 1500 * time.Millisecond, CRDs: true, Kueue: true,
+	})
+	require.NoError(t, err)
+	t.Cleanup(cluster.Stop)
+	s := &site{T: t, Cluster: cluster, seed: seed, heads: raysim.Start()}
+	t.Cleanup(func() {
+		s.background.Wait()
+		s.heads.Stop()
+		if t.Failed() {
+			s.keepEvidence()
+		}
+	})
+
+	scheme, kinds := runtime.NewScheme(), runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, rayv1.AddToScheme, sparkv1.AddToScheme, kueue.AddToScheme, v1alpha1.AddToScheme)
+	require.NoError(t, kinds.AddToScheme(scheme))
+	s.api, err = client.New(s.Config, client.Options{Scheme: scheme})
+	require.NoError(t, err)
+	s.recordHistory(scheme)
+	s.create("cluster", nil)
+	for i := range steadyNodes + churningNodes {
+		s.register(i)
+	}
+	require.NoError(t, s.startDaemons(t.Context()))
+	s.background.Go(s.simulate)
+	s.warmUp()
+	return s
+}
+
+// elects says whether each operator runs as two replicas with a Lease. A lone one is back
+// sooner after a kill, and so has more work cut short.
+func (s *site) elects() bool { return s.seed%2 == 0 }
+
+func (s *site) startDaemons(ctx context.Context) error {
+	err := s.startReplicas(ctx, nodeMetadata, 2, func(name string) (*localcluster.Daemon, error) {
+		return s.StartNodeMetadata(ctx, s.kubeconfigFlag(name, nodeMetadata))
+	})
+	if err != nil {
+		return err
+	}
+	s.startMirrors()
+	var group errgroup.Group
+	for _, start := range []func(context.Context) error{s.startLabeler, s.startAdmission, s.startRayop, s.startSparkop} {
+		group.Go(func() error { return start(ctx) })
+	}
+	return group.Wait()
+}
+
+type starter func(context.Context, *localcluster.Daemon, ...string) (*localcluster.Daemon, error)
+
+// startClients starts a component that reads from nodemetadata, under an account of its name.
+func (s *site) startClients(ctx context.Context, component string, start starter, flags ...string) error {
+	replicas := 1
+	if s.elects() {
+		replicas = 2
+	}
+	return s.startReplicas(ctx, component, replicas, func(name string) (*localcluster.Daemon, error) {
+		return start(ctx, &localcluster.Daemon{Address: s.linkToNodeMetadata(name)}, append(flags, s.kubeconfigFlag(name, component))...)
+	})
+}
+
+func (s *site) electionFlag() string { return fmt.Sprint("--leader-elect=", s.elects()) }
+
+func (s *site) startRayop(ctx context.Context) error {
+	err := s.startClients(ctx, "rayop", s.StartRayop, s.electionFlag(), "--dashboard-proxy="+s.heads.URL)
+	if err != nil {
+		return err
+	}
+	return s.registerWebhooks(ctx, "rayop")
+}
+
+func (s *site) startSparkop(ctx context.Context) error {
+	account, err := s.Account(ctx, "sparkop")
+	if err == nil {
+		err = account.GrantLeases(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return s.startClients(ctx, "sparkop", s.StartSparkop, s.electionFlag(), "--retry-interval=15s", "--missing-driver-grace-period=2s")
+}
+
+func (s *site) startLabeler(ctx context.Context) error {
+	// The brake is off, and the grace short, so that neither hides a wrong removal.
+	err := s.startClients(ctx, "nodelabeler", s.StartNodeLabeler, s.electionFlag(),
+		"--startup-taint="+v1alpha1.DefaultStartupTaint, "--enable-taints", "--hold-percent=100", "--removal-grace=500ms", "--report-interval=1s")
+	if err != nil {
+		return err
+	}
+	account, err := s.Account(ctx, localcluster.LabelerAgent)
+	if err != nil {
+		return err
+	}
+	controller, root := s.service("nodelabeler"), filepath.Join(s.Dir, "host")
+	if err := errors.Join(os.Mkdir(root, 0o755), os.WriteFile(filepath.Join(root, "features"), []byte(discoveredLabel), 0o644)); err != nil {
+		return err
+	}
+	return s.startAgents(ctx, "nodelabeler-agent", func(_, node string) (*localcluster.Daemon, error) {
+		token, err := account.LabelerTokenFile(ctx, node)
+		if err != nil {
+			return nil, err
+		}
+		return s.StartDaemon(ctx, "./nodelabeler agent", account, "", "--host-root="+root, "--feature-dir="+root,
+			"--controller-address="+controller, "--controller-ca-file="+s.CAFile, "--token-file="+token)
+	})
+}
+
+func (s *site) startAdmission(ctx context.Context) error {
+	admission, err := s.NewAdmission()
+	if err != nil {
+		return err
+	}
+	err = s.startAgents(ctx, "admissiond-agent", func(name, node string) (*localcluster.Daemon, error) {
+		runtime, err := fakenode.Start(s.Dir)
+		if err != nil {
+			return nil, err
+		}
+		s.Cleanup(runtime.Close)
+		s.machines = append(s.machines, &machine{Node: runtime, name: node})
+		return admission.StartAgent(ctx, node, append(runtime.Flags(), s.kubeconfigFlag(name, "admissiond-agent"))...)
+	})
+	if err != nil {
+		return err
+	}
+	gate := func(ctx context.Context, nodes *localcluster.Daemon, flags ...string) (*localcluster.Daemon, error) {
+		g, err := admission.StartGate(ctx, nodes, append(flags, "--agent-timeout=2s")...)
+		if err != nil {
+			return nil, err
+		}
+		return g.Daemon, nil
+	}
+	if err := errors.Join(s.startClients(ctx, "admissiond", gate), s.startClients(ctx, "admissiond-labels", admission.StartLabels)); err != nil {
+		return err
+	}
+	return errors.Join(s.registerWebhooks(ctx, "admissiond"), s.registerWebhooks(ctx, "admissiond-labels"))
+}
+
+func (s *site) startAgents(ctx context.Context, component string, start func(name, node string) (*localcluster.Daemon, error)) error {
+	next := 0
+	return s.startReplicas(ctx, component, agentNodes, func(name string) (*localcluster.Daemon, error) {
+		next++
+		return start(name, nodeName(next-1))
+	})
+}
+
+func (s *site) startReplicas(ctx context.Context, component string, n int, start func(name string) (*localcluster.Daemon, error)) error {
+	for i := range n {
+		m := &member{component: component, name: fmt.Sprint(component, "/", i)}
+		var err error
+		if m.Daemon, err = start(m.name); err != nil {
+			return err
+		}
+		if l := s.link(m.name, apiServer); l != nil {
+			m.upstream = l.proxies[0]
+		}
+		s.history.note("%s logs to %s", m.name, filepath.Base(m.LogFile))
+		s.locked(func() { s.members = append(s.members, m) })
+		s.background.Go(func() { s.supervise(ctx, m) })
+	}
+	return nil
+}
+
+// supervise restarts a process as a kubelet would. One may also exit by itself, when it
+// loses its Lease or starts with no API server.
+func (s *site) supervise(ctx context.Context, m *member) {
+	process := m.Process
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-process.Exited():
+		}
+		m.down.Lock()
+		s.history.note("%s starts again", m.name)
+		err := process.Respawn()
+		m.down.Unlock()
+		if err != nil {
+			s.Error(err)
+			return
+		}
+		pause(ctx, time.Second)
+	}
+}
+
+func (s *site) locked(f func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f()
+}
+
+func (s *site) replicas(component string) (replicas []*member) {
+	s.locked(func() {
+		for _, m := range s.members {
+			if m.component == component {
+				replicas = append(replicas, m)
+			}
+		}
+	})
+	return replicas
+}
+
+func (s *site) link(client, server string) (found *link) {
+	s.locked(func() {
+		for _, l := range s.links {
+			if l.client == client && l.server == server {
+				found = l
+			}
+		}
+	})
+	return found
+}
+
+func (s *site) proxy(targets ...string) *faultproxy.Proxy {
+	proxy, err := faultproxy.Start(targets...)
+	require.NoError(s, err)
+	s.Cleanup(proxy.Close)
+	return proxy
+}
+
+// newLink returns the addresses of a new proxy for each target, separated by commas.
+func (s *site) newLink(client, server string, targets ...string) string {
+	l := &link{client: client, server: server}
+	var addresses []string
+	for _, target := range targets {
+		proxy := s.proxy(target)
+		l.proxies, addresses = append(l.proxies, proxy), append(addresses, proxy.Address())
+	}
+	s.locked(func() { s.links = append(s.links, l) })
+	return strings.Join(addresses, ",")
+}
+
+func (s *site) addresses(component string) (addresses []string) {
+	for _, m := range s.replicas(component) {
+		addresses = append(addresses, m.Address)
+	}
+	return addresses
+}
+
+func (s *site) linkToNodeMetadata(client string) string {
+	return s.newLink(client, nodeMetadata, s.addresses(nodeMetadata)...)
+}
+
+func (s *site) kubeconfigFlag(client, accountName string) string {
+	account, err := s.Account(s.Context(), accountName)
+	require.NoError(s, err)
+	kubeconfig, err := account.KubeconfigThrough(s.Context(), s.newLink(client, apiServer, s.APIServerAddress()))
+	require.NoError(s, err)
+	return "--kubeconfig=" + kubeconfig
+}
+
+// service returns an address that leads to a replica which is listening.
+func (s *site) service(component string) string { return s.proxy(s.addresses(component)...).Address() }
+
+func (s *site) registerWebhooks(ctx context.Context, component string) error {
+	return s.RegisterWebhooks(ctx, &localcluster.Daemon{Process: s.replicas(component)[0].Process, Address: s.service(component)})
+}
