@@ -75,19 +75,19 @@ func (s sender) run(ctx context.Context, turns turns) {
 	}
 }
 
-// snapshot sends messages up to the synced marker. One that fits a single message
-// waits for no turn.
+// snapshot sends messages up to the synced marker. One that ends with its first
+// message waits for no turn.
 func (s sender) snapshot(ctx context.Context, turns turns) {
 	release := func() {}
 	defer func() { release() }()
 	for sent := 0; ctx.Err() == nil; sent++ {
+		if sent == 1 && s.watcher.Pause() {
+			release = turns.take(ctx)
+		}
 		msg := s.watcher.Next(false)
 		if msg.GetSnapshot() == nil {
 			s.send(msg)
 			return
-		}
-		if sent == 1 {
-			release = turns.take(ctx)
 		}
 		slow := time.AfterFunc(slowSend, release)
 		s.send(msg)

@@ -27,6 +27,9 @@ type Watcher struct {
 	store *Store
 	view  *View
 	ready chan struct{}
+	// room is reused by each part of the snapshot. When many clients arrive together,
+	// their parts would otherwise be garbage enough to set the process's peak.
+	room batch
 
 	// The store's lock guards the rest. The read lock is enough for the watcher's
 	// own goroutine, since only the writer touches them otherwise.
@@ -59,8 +62,14 @@ func (w *Watcher) Close() {
 // Ready signals that Next, having returned nil, may have something again.
 func (w *Watcher) Ready() <-chan struct{} { return w.ready }
 
+// Pause reports whether parts of the snapshot remain, and frees their room for a wait.
+func (w *Watcher) Pause() (more bool) {
+	w.room = batch{}
+	return w.phase == sendingSnapshot // Only this goroutine changes it.
+}
+
 // Next returns the next message, or nil if there is none to send. With heartbeat
-// set there always is one.
+// set there always is one. A message is valid until the next call.
 func (w *Watcher) Next(heartbeat bool) *nodemetadatav1.WatchNodesResponse {
 	for {
 		if msg, scanning := w.step(heartbeat); msg != nil || !scanning {
@@ -99,10 +108,11 @@ func (w *Watcher) step(heartbeat bool) (msg *nodemetadatav1.WatchNodesResponse, 
 
 // snapshot returns the next part of the snapshot, or nil if no Node in it matched.
 func (w *Watcher) snapshot() *nodemetadatav1.Snapshot {
-	b := batch{maxNodes: nodesPerLock, maxBytes: maxMessageBytes}
+	b := batch{maxNodes: nodesPerLock, maxBytes: maxMessageBytes, encoded: w.room.encoded[:0], scratch: w.room.scratch}
 	var more bool
-	if w.cursor, more = w.store.scan(w.view, w.cursor, &b); !more {
-		w.phase = sendingSynced
+	w.cursor, more = w.store.scan(w.view, w.cursor, &b)
+	if w.room = b; !more {
+		w.phase, w.room = sendingSynced, batch{}
 	}
 	if b.nodes == 0 {
 		return nil
