@@ -24,6 +24,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/serve"
 	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // parents runs the kinds that lead to RayClusters, each only if its CRD is installed.
@@ -59,8 +60,8 @@ func (p *parents) discover(ctx context.Context, d *daemon.Daemon, caching *cache
 	}
 	for _, kind := range []parentKind{
 		{"rayjobs", &rayv1.RayJob{}, &rayv1.RayJob{}, job.Transform, p.jobs.Register},
-		{"rayservices", &rayv1.RayService{}, &rayv1.RayService{}, parent.Strip, p.services.Register},
-		{"raycronjobs", cron.Object(), &cronapi.RayCronJob{}, parent.Strip, cron.Register},
+		{"rayservices", &rayv1.RayService{}, &rayv1.RayService{}, kubemeta.Strip, p.services.Register},
+		{"raycronjobs", cron.Object(), &cronapi.RayCronJob{}, kubemeta.Strip, cron.Register},
 	} {
 		switch installed, err := p.awaitCRD(ctx, kind.resource); {
 		case err != nil:

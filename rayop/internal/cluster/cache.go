@@ -18,6 +18,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // indexCluster indexes children by their cluster's label.
@@ -49,9 +50,8 @@ func CacheOptions() cache.Options {
 func strip(object any) (any, error) {
 	switch o := object.(type) {
 	case *rayv1.RayCluster:
-		o.ManagedFields = nil
-		delete(o.Annotations, corev1.LastAppliedConfigAnnotation)
 		shareResources(&o.Spec)
+		return kubemeta.Strip(o)
 	case *corev1.Service:
 		o.ObjectMeta, o.Status = childMeta(&o.ObjectMeta), corev1.ServiceStatus{}
 		o.Spec = corev1.ServiceSpec{Type: o.Spec.Type, ClusterIP: o.Spec.ClusterIP, Ports: barePorts(o.Spec.Ports)}

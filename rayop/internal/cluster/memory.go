@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // memory is what one pass over a cluster leaves to the next. It only saves
@@ -81,7 +81,7 @@ func (m *memory) awaits(c *rayv1.RayCluster) bool {
 	if m.written == "" {
 		return false
 	}
-	if patch.Older(c.ResourceVersion, m.written) {
+	if kubemeta.Older(c.ResourceVersion, m.written) {
 		return true
 	}
 	m.written = ""

@@ -19,6 +19,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // Options are the controller's flags.
@@ -42,7 +43,7 @@ func Transform(object any) (any, error) {
 		j.Spec.RayClusterSpec, j.Spec.SubmitterPodTemplate, j.Spec.Entrypoint, j.Spec.RuntimeEnvYAML = nil, nil, "", ""
 		j.Status.RayClusterStatus, j.Status.Message = rayv1.RayClusterStatus{}, ""
 	}
-	return parent.Strip(object)
+	return kubemeta.Strip(object)
 }
 
 // indexBorrowed indexes the unfinished jobs on an existing cluster by its name.

@@ -26,11 +26,11 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
 	"github.com/nodewell-io/nodewell/rayop/internal/dashboard"
-	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -140,7 +140,7 @@ func (c *Controller[T, M]) Reconcile(ctx context.Context, req reconcile.Request)
 		return reconcile.Result{}, nil
 	}
 	m := c.recall(key, object.GetUID())
-	if m.written != "" && patch.Older(object.GetResourceVersion(), m.written) {
+	if m.written != "" && kubemeta.Older(object.GetResourceVersion(), m.written) {
 		return reconcile.Result{}, nil // The event of that write will start another pass.
 	}
 	m.written = ""
@@ -207,15 +207,4 @@ func (g gate[T, M]) WaitForSync(ctx context.Context) error {
 		return fmt.Errorf("waiting for the pods and KubeRay: %w", ctx.Err())
 	}
 	return nil
-}
-
-// Strip is the cache's transform of a parent.
-func Strip(cached any) (any, error) {
-	if object, ok := cached.(metav1.Object); ok {
-		annotations := object.GetAnnotations()
-		delete(annotations, corev1.LastAppliedConfigAnnotation)
-		object.SetAnnotations(annotations)
-		object.SetManagedFields(nil)
-	}
-	return cached, nil
 }

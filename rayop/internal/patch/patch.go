@@ -12,7 +12,6 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
@@ -45,10 +44,4 @@ func Status(resourceVersion string, before, after any) (client.Patch, error) {
 		return nil, fmt.Errorf("encoding the status: %w", err)
 	}
 	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":%s}`, resourceVersion, diff)), nil
-}
-
-// Older reports whether resource version a is known to precede b.
-func Older(a, b string) bool {
-	order, err := resourceversion.CompareResourceVersion(a, b)
-	return err == nil && order < 0
 }

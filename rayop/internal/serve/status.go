@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // conditionInvalid is present only while rayop refuses the spec, as on a RayCluster.
@@ -32,12 +33,8 @@ func (e editor) readyReason() rayv1.RayServiceConditionReason {
 }
 
 func (e editor) set(kind rayv1.RayServiceConditionType, holds bool, reason rayv1.RayServiceConditionReason, message string) {
-	value := metav1.ConditionFalse
-	if holds {
-		value = metav1.ConditionTrue
-	}
 	meta.SetStatusCondition(&e.Status.Conditions, metav1.Condition{
-		Type: string(kind), Status: value, Reason: string(reason), Message: status.Shorten(message),
+		Type: string(kind), Status: kubemeta.ConditionStatus(holds), Reason: string(reason), Message: status.Shorten(message),
 		ObservedGeneration: e.Generation, LastTransitionTime: metav1.NewTime(e.now),
 	})
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // Editor changes the status of a cluster in memory.
@@ -36,12 +37,8 @@ func (e Editor) Observe(service *corev1.Service) {
 }
 
 func (e Editor) setCondition(kind rayv1.RayClusterConditionType, holds bool, reason, message string) {
-	value := metav1.ConditionFalse
-	if holds {
-		value = metav1.ConditionTrue
-	}
 	meta.SetStatusCondition(&e.Status.Conditions, metav1.Condition{
-		Type: string(kind), Status: value, Reason: reason, Message: Shorten(message), LastTransitionTime: metav1.NewTime(e.Now),
+		Type: string(kind), Status: kubemeta.ConditionStatus(holds), Reason: reason, Message: Shorten(message), LastTransitionTime: metav1.NewTime(e.Now),
 	})
 }
 
