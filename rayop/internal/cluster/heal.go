@@ -122,7 +122,7 @@ func (p *pass) deliver(ctx context.Context, missed []*pods.Pod, verdicts map[str
 		return pod.Name, p.annotate(ctx, pod, map[string]any{ray.AnnotationNodeLabels: verdicts[pod.Node].labels})
 	})
 	if len(patched) > 0 {
-		p.metrics.healed.WithLabelValues("patch").Add(float64(len(patched)))
+		p.healed.WithLabelValues("patch").Add(float64(len(patched)))
 		p.event(corev1.EventTypeNormal, "DeliveredNodeLabels", "Delivered Node labels after binding to "+summary(patched, ", "))
 	}
 	return err
@@ -131,7 +131,7 @@ func (p *pass) deliver(ctx context.Context, missed []*pods.Pod, verdicts map[str
 func (p *pass) replace(ctx context.Context, deletions []plan.Deletion) error {
 	err := p.deletePods(ctx, deletions, "FailedDeleteWorkerPod")
 	if err == nil {
-		p.metrics.healed.WithLabelValues("delete").Add(float64(len(deletions)))
+		p.healed.WithLabelValues("delete").Add(float64(len(deletions)))
 	}
 	return err
 }

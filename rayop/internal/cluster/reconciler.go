@@ -6,9 +6,9 @@ import (
 	"context"
 	"errors"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/spf13/pflag"
 	"golang.org/x/time/rate"
@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
+	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
@@ -60,7 +61,7 @@ type Reconciler struct {
 	api    client.Reader
 	core   rest.Interface
 	events record.EventRecorder
-	queue  atomic.Pointer[queue]
+	loop   *loop.Loop
 	filled func() bool
 	// memories holds a *memory by cluster.
 	memories sync.Map
@@ -68,7 +69,7 @@ type Reconciler struct {
 	// These ration the writes that only show progress, so that in a burst of
 	// clusters the API server's time goes to pods.
 	progressWrites, routineEvents *rate.Limiter
-	metrics                       *metrics
+	healed                        *prometheus.CounterVec
 }
 
 // pass is one reconciliation of one cluster. The embedded cluster shares all but
@@ -93,7 +94,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if apierrors.IsNotFound(err) || err == nil && ray.ManagedElsewhere(c) {
 		r.forget(req.NamespacedName)
 		if _, due := r.Store.Overdue(req.NamespacedName, time.Now()); !due.IsZero() {
-			r.wake(req.NamespacedName, time.Until(due))
+			r.loop.Wake(req.NamespacedName, time.Until(due))
 		}
 		return reconcile.Result{}, r.settle(ctx, req.NamespacedName)
 	}

@@ -12,22 +12,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
-	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	nodeclient "github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
-
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // Register adds the controller to an operator whose cache follows [CacheOptions].
 // Every replica fills the caches and the store; only the leader acts.
@@ -39,24 +34,22 @@ func (r *Reconciler) Register(ctx context.Context, op *operator.Operator) error 
 	r.client, r.api, r.events = mgr.GetClient(), mgr.GetAPIReader(), op.Events
 	r.core = op.Core
 	r.progressWrites, r.routineEvents = rate.NewLimiter(15, 30), rate.NewLimiter(2, 30)
-	r.metrics = newMetrics(op)
-
-	gate, err := r.watchPods(ctx, op)
-	if err != nil {
+	r.loop = &loop.Loop{
+		Operator: op, Rivals: r.Rivals, NewList: func() client.ObjectList { return &rayv1.RayClusterList{} },
+		Workers: r.Options.Concurrency, Timeout: 5 * time.Minute, PodsSynced: r.PodsSynced,
+		CatchUp: func(ctx context.Context) error { return r.catchUp(ctx, op.Namespaces) },
+	}
+	if err := r.watchPods(ctx, op); err != nil {
 		return err
 	}
-	b := builder.ControllerManagedBy(mgr).For(&rayv1.RayCluster{}).WatchesRawSource(gate).WithOptions(controller.Options{
-		MaxConcurrentReconciles: r.Options.Concurrency,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
-		ReconciliationTimeout:   5 * time.Minute,
-	})
+	b := r.loop.For(&rayv1.RayCluster{})
 	for _, child := range childTypes() {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, child, indexCluster, clusterLabel); err != nil {
 			return fmt.Errorf("indexing children: %w", err)
 		}
 		b.Watches(child, handler.EnqueueRequestsFromMapFunc(toCluster))
 	}
-	return errors.Join(b.Complete(r), r.watchNodes(op), mgr.Add(manager.RunnableFunc(r.watchRivals)))
+	return errors.Join(b.Complete(r), r.watchNodes(op), r.export(op))
 }
 
 func childTypes() []client.Object {
@@ -75,57 +68,33 @@ func toCluster(_ context.Context, child client.Object) []reconcile.Request {
 	return []reconcile.Request{{NamespacedName: types.NamespacedName{Namespace: child.GetNamespace(), Name: clusterLabel(child)[0]}}}
 }
 
-// wake does nothing until this replica leads, when every cluster gets a pass anyway.
-func (r *Reconciler) wake(cluster types.NamespacedName, after time.Duration) {
-	if q := r.queue.Load(); q != nil {
-		(*q).AddAfter(reconcile.Request{NamespacedName: cluster}, after)
-	}
-}
-
 // podChanged lets events gather for longer the more pods a pass must look at,
 // which keeps the cost of starting a cluster linear in its size.
 func (r *Reconciler) podChanged(cluster types.NamespacedName) {
-	r.wake(cluster, 20*time.Millisecond+time.Duration(r.Store.Count(cluster))*100*time.Microsecond)
+	r.loop.Wake(cluster, 20*time.Millisecond+time.Duration(r.Store.Count(cluster))*100*time.Microsecond)
 }
 
-func (r *Reconciler) watchPods(ctx context.Context, op *operator.Operator) (*gate, error) {
+func (r *Reconciler) watchPods(ctx context.Context, op *operator.Operator) error {
 	informer, err := op.Manager.GetCache().GetInformer(ctx, &corev1.Pod{})
 	if err != nil {
-		return nil, fmt.Errorf("watching pods: %w", err)
+		return fmt.Errorf("watching pods: %w", err)
 	}
 	registration, err := informer.AddEventHandler(r.Store.Handler(r.podChanged))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	r.filled = registration.HasSynced
-	return &gate{Reconciler: r, namespaces: op.Namespaces}, nil
+	return nil
 }
 
 // PodsSynced reports whether the store has been filled.
 func (r *Reconciler) PodsSynced() bool { return r.filled() }
 
-// gate is the source of the events that do not come from the manager's cache. As a
-// syncing source it also holds back the first pass until it is safe to write.
-type gate struct {
-	*Reconciler
-	namespaces []string
-}
-
-func (*gate) String() string { return "pods, Node labels and KubeRay" }
-
-func (g *gate) Start(_ context.Context, q queue) error {
-	g.queue.Store(&q)
-	return nil
-}
-
-func (g *gate) WaitForSync(ctx context.Context) error {
-	if !toolscache.WaitForCacheSync(ctx.Done(), g.filled, g.Rivals.Synced) {
-		return fmt.Errorf("waiting for the watches of pods and of KubeRay: %w", ctx.Err())
+func (r *Reconciler) catchUp(ctx context.Context, namespaces []string) error {
+	if len(namespaces) == 0 {
+		return r.Store.CatchUp(ctx, r.api, metav1.NamespaceAll)
 	}
-	if len(g.namespaces) == 0 {
-		return g.Store.CatchUp(ctx, g.api, metav1.NamespaceAll)
-	}
-	return errors.Join(inParallel(g.namespaces, func(namespace string) error { return g.Store.CatchUp(ctx, g.api, namespace) })...)
+	return errors.Join(inParallel(namespaces, func(namespace string) error { return r.Store.CatchUp(ctx, r.api, namespace) })...)
 }
 
 // watchNodes wakes the clusters that wait for a Node's labels. It hears of no
@@ -138,26 +107,8 @@ func (r *Reconciler) watchNodes(op *operator.Operator) error {
 	return op.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		return watcher.Run(ctx, func(change nodeclient.Change) {
 			for _, cluster := range r.verdicts.overturn(change.Name) {
-				r.wake(cluster, 0)
+				r.loop.Wake(cluster, 0)
 			}
 		})
 	}))
-}
-
-// watchRivals wakes every cluster when a KubeRay starts or stops.
-func (r *Reconciler) watchRivals(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-r.Rivals.Changed():
-		}
-		var all rayv1.RayClusterList
-		if err := r.client.List(ctx, &all); err != nil {
-			return err
-		}
-		for i := range all.Items {
-			r.wake(client.ObjectKeyFromObject(&all.Items[i]), 0)
-		}
-	}
 }

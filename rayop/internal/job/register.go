@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/kubemeta"
@@ -96,13 +97,13 @@ func users(cache client.Reader) handler.MapFunc {
 
 // The names and labels are KubeRay's, so that existing dashboards go on working.
 var (
-	info             = parent.Series("kuberay_job_info", "Always 1, for each RayJob.")
-	deploymentStatus = parent.Series("kuberay_job_deployment_status", "Always 1; the label is the RayJob's state.", "deployment_status")
-	duration         = parent.Series("kuberay_job_execution_duration_seconds",
+	info             = loop.Series("kuberay_job_info", "Always 1, for each RayJob.")
+	deploymentStatus = loop.Series("kuberay_job_deployment_status", "Always 1; the label is the RayJob's state.", "deployment_status")
+	duration         = loop.Series("kuberay_job_execution_duration_seconds",
 		"Time from the start of a finished RayJob's last attempt to its end.", "job_deployment_status", "retry_count")
 )
 
-func collect(j *rayv1.RayJob, gauge parent.Gauge) {
+func collect(j *rayv1.RayJob, gauge loop.Gauge) {
 	s := &j.Status
 	gauge(info, 1)
 	gauge(deploymentStatus, 1, string(s.JobDeploymentStatus))

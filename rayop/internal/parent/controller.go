@@ -6,26 +6,22 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"sync/atomic"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"golang.org/x/time/rate"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	toolscache "k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
 	"github.com/nodewell-io/nodewell/rayop/internal/dashboard"
+	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/rival"
@@ -76,8 +72,6 @@ func parentUID(child client.Object) []string {
 	return nil
 }
 
-type queue = workqueue.TypedRateLimitingInterface[reconcile.Request]
-
 // Controller reconciles objects of type T, and keeps an M for each between passes.
 // What is in an M only saves requests, so losing it in a restart is safe.
 type Controller[T client.Object, M any] struct {
@@ -92,7 +86,7 @@ type Controller[T client.Object, M any] struct {
 	// Run makes one pass. The object shares all that it points to with the cache.
 	Run func(context.Context, *Pass, T, *M) error
 
-	queue atomic.Pointer[queue]
+	loop *loop.Loop
 	// memories holds a *memory[M] by object. The queue gives each to one goroutine at a time.
 	memories sync.Map
 }
@@ -114,12 +108,15 @@ type tenure struct {
 
 // Builder returns the controller's builder, to which the caller adds its children.
 func (c *Controller[T, M]) Builder() *builder.Builder {
-	c.Rivals.OnChange(c.wakeAll)
-	return builder.ControllerManagedBy(c.Operator.Manager).For(c.New()).WatchesRawSource(gate[T, M]{c}).WithOptions(controller.Options{
-		MaxConcurrentReconciles: c.Workers,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](100*time.Millisecond, 30*time.Second),
-		ReconciliationTimeout:   time.Minute,
-	})
+	c.loop = &loop.Loop{
+		Operator: c.Operator, Rivals: c.Rivals, NewList: c.NewList, Workers: c.Workers, Timeout: time.Minute, PodsSynced: c.PodsSynced,
+	}
+	return c.loop.For(c.New())
+}
+
+// Export adds gauges for each object. Call it after Builder.
+func (c *Controller[T, M]) Export(collect func(T, loop.Gauge), descs ...*prometheus.Desc) error {
+	return loop.Export(c.loop, collect, descs...)
 }
 
 // Reconcile implements [reconcile.Reconciler].
@@ -144,9 +141,9 @@ func (c *Controller[T, M]) Reconcile(ctx context.Context, req reconcile.Request)
 		return reconcile.Result{}, nil // The event of that write will start another pass.
 	}
 	m.written = ""
-	p := &Pass{Kit: c.Kit, Now: time.Now(), Wake: func() { c.wake(key, 0) }, kind: c.Kind, object: object, tenure: &m.tenure}
+	p := &Pass{Kit: c.Kit, Now: time.Now(), Wake: func() { c.loop.Wake(key, 0) }, kind: c.Kind, object: object, tenure: &m.tenure}
 	if err = c.Run(ctx, p, object, &m.own); !p.next.IsZero() {
-		c.wake(key, time.Until(p.next)) // Unlike RequeueAfter, this keeps a deadline beside an error.
+		c.loop.Wake(key, time.Until(p.next)) // Unlike RequeueAfter, this keeps a deadline beside an error.
 	}
 	return reconcile.Result{}, err
 }
@@ -166,45 +163,4 @@ func (c *Controller[T, M]) forget(key types.NamespacedName) {
 	if stored, ok := c.memories.LoadAndDelete(key); ok {
 		stored.(*memory[M]).cancel()
 	}
-}
-
-// wake does nothing until this replica leads, when every object gets a pass anyway.
-func (c *Controller[T, M]) wake(key types.NamespacedName, after time.Duration) {
-	if q := c.queue.Load(); q != nil {
-		(*q).AddAfter(reconcile.Request{NamespacedName: key}, after)
-	}
-}
-
-func (c *Controller[T, M]) wakeAll(ctx context.Context) {
-	if c.queue.Load() != nil {
-		_ = c.each(ctx, func(object T) { c.wake(client.ObjectKeyFromObject(object), 0) }) // The cache fails only as rayop ends.
-	}
-}
-
-func (c *Controller[T, M]) each(ctx context.Context, visit func(T)) error {
-	list := c.NewList()
-	if err := c.Operator.Manager.GetCache().List(ctx, list); err != nil {
-		return err
-	}
-	return meta.EachListItem(list, func(object runtime.Object) error {
-		visit(object.(T))
-		return nil
-	})
-}
-
-// gate hands the controller its queue, and holds back the first pass until it is safe to write.
-type gate[T client.Object, M any] struct{ *Controller[T, M] }
-
-func (gate[T, M]) String() string { return "dashboards and KubeRay" }
-
-func (g gate[T, M]) Start(_ context.Context, q queue) error {
-	g.queue.Store(&q)
-	return nil
-}
-
-func (g gate[T, M]) WaitForSync(ctx context.Context) error {
-	if !toolscache.WaitForCacheSync(ctx.Done(), g.PodsSynced, g.Rivals.Synced) {
-		return fmt.Errorf("waiting for the pods and KubeRay: %w", ctx.Err())
-	}
-	return nil
 }

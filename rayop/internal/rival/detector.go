@@ -24,13 +24,12 @@ import (
 
 // Detector follows KubeRay's Leases in every namespace, and its pods in the watched ones.
 type Detector struct {
-	cache   cache.Cache
-	trust   trust
-	log     *slog.Logger
-	poke    chan struct{}
-	changed chan struct{}
-	found   atomic.Pointer[[]Operator]
-	others  []func(context.Context)
+	cache     cache.Cache
+	trust     trust
+	log       *slog.Logger
+	poke      chan struct{}
+	found     atomic.Pointer[[]Operator]
+	listeners []func(context.Context)
 }
 
 // Register runs a Detector on every replica, which is not ready until it has synced.
@@ -54,7 +53,7 @@ func Register(op *operator.Operator, homes []string) (*Detector, error) {
 	if err != nil {
 		return nil, fmt.Errorf("watching for KubeRay: %w", err)
 	}
-	d := &Detector{cache: own, log: op.Log, poke: make(chan struct{}, 1), changed: make(chan struct{}, 1)}
+	d := &Detector{cache: own, log: op.Log, poke: make(chan struct{}, 1)}
 	d.trust = trust{homes: append([]string{op.Namespace}, homes...), watched: op.Namespaces, may: reviewer(mgr.GetClient())}
 	op.AddReadyCheck("kuberay", func() error {
 		if !d.Synced() {
@@ -83,14 +82,18 @@ func (d *Detector) Manager(namespace string) string {
 // Synced reports whether Manager's answers are informed yet.
 func (d *Detector) Synced() bool { return d.found.Load() != nil }
 
-// Changed signals its one reader when Manager's answers may have changed.
-func (d *Detector) Changed() <-chan struct{} { return d.changed }
-
-// OnChange adds a listener beside that reader. Call it before the operator runs.
-func (d *Detector) OnChange(listener func(context.Context)) { d.others = append(d.others, listener) }
+// OnChange adds a listener for when Manager's answers may have changed. Call it before the operator runs.
+func (d *Detector) OnChange(listener func(context.Context)) {
+	d.listeners = append(d.listeners, listener)
+}
 
 func (d *Detector) run(ctx context.Context) error {
-	poke := func(any) { signal(d.poke) }
+	poke := func(any) {
+		select {
+		case d.poke <- struct{}{}:
+		default:
+		}
+	}
 	for _, kind := range []client.Object{&corev1.Pod{}, &coordinationv1.Lease{}} {
 		informer, err := d.cache.GetInformer(ctx, kind)
 		if err != nil {
@@ -105,13 +108,6 @@ func (d *Detector) run(ctx context.Context) error {
 	group.Go(func() error { return d.cache.Start(ctx) })
 	group.Go(func() error { return d.follow(ctx) })
 	return group.Wait()
-}
-
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 func (d *Detector) follow(ctx context.Context) error {
@@ -149,8 +145,7 @@ func (d *Detector) publish(ctx context.Context, found []Operator) {
 	if reflect.DeepEqual(*before, found) {
 		return
 	}
-	signal(d.changed)
-	for _, listener := range d.others {
+	for _, listener := range d.listeners {
 		listener(ctx)
 	}
 	if len(found) == 0 {

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
@@ -44,12 +45,12 @@ func (o *Options) Register(_ context.Context, kit *parent.Kit) error {
 
 // The names and labels are KubeRay's, so that existing dashboards go on working.
 var (
-	info      = parent.Series("kuberay_service_info", "Always 1, for each RayService.")
-	ready     = parent.Series("kuberay_service_condition_ready", "Always 1; the label says whether the RayService is ready.", "condition")
-	upgrading = parent.Series("kuberay_service_condition_upgrade_in_progress", "Always 1; the label says whether the RayService is upgrading.", "condition")
+	info      = loop.Series("kuberay_service_info", "Always 1, for each RayService.")
+	ready     = loop.Series("kuberay_service_condition_ready", "Always 1; the label says whether the RayService is ready.", "condition")
+	upgrading = loop.Series("kuberay_service_condition_upgrade_in_progress", "Always 1; the label says whether the RayService is upgrading.", "condition")
 )
 
-func collect(s *rayv1.RayService, gauge parent.Gauge) {
+func collect(s *rayv1.RayService, gauge loop.Gauge) {
 	e := editor{RayService: s}
 	gauge(info, 1)
 	gauge(ready, 1, strconv.FormatBool(e.is(rayv1.RayServiceReady)))

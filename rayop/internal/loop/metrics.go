@@ -1,4 +1,4 @@
-package parent
+package loop
 
 import (
 	"context"
@@ -17,30 +17,28 @@ func Series(name, help string, labels ...string) *prometheus.Desc {
 }
 
 // Export reads each object's series from the cache at every scrape, so it keeps none.
-func (c *Controller[T, M]) Export(collect func(T, Gauge), descs ...*prometheus.Desc) error {
-	return c.Operator.Metrics.Register(collector[T, M]{c, collect, descs})
+// A standby exports none, as it would double every count.
+func Export[T client.Object](l *Loop, collect func(T, Gauge), descs ...*prometheus.Desc) error {
+	return l.Operator.Metrics.Register(collector[T]{l, collect, descs})
 }
 
-type collector[T client.Object, M any] struct {
-	*Controller[T, M]
+type collector[T client.Object] struct {
+	loop    *Loop
 	collect func(T, Gauge)
 	descs   []*prometheus.Desc
 }
 
-func (c collector[T, M]) Describe(out chan<- *prometheus.Desc) {
+func (c collector[T]) Describe(out chan<- *prometheus.Desc) {
 	for _, desc := range c.descs {
 		out <- desc
 	}
 }
 
-func (c collector[T, M]) Collect(out chan<- prometheus.Metric) {
-	if c.queue.Load() == nil {
-		return // A standby would double every count.
-	}
+func (c collector[T]) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
 	defer cancel()
-	err := c.each(ctx, func(object T) {
-		c.collect(object, func(desc *prometheus.Desc, value float64, labels ...string) {
+	err := c.loop.eachLed(ctx, func(object client.Object) {
+		c.collect(object.(T), func(desc *prometheus.Desc, value float64, labels ...string) {
 			identity := []string{object.GetName(), object.GetNamespace(), string(object.GetUID())}
 			out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, append(identity, labels...)...)
 		})
