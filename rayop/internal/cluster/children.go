@@ -212,11 +212,7 @@ func (p *pass) updateChild(ctx context.Context, key childKey, live, child client
 		return nil
 	}
 	if stamp == "" || key.kind == kindAccount {
-		return p.client.Patch(ctx, live, patch.Metadata(map[string]any{
-			"uid":         live.GetUID(),
-			"labels":      map[string]string{ray.LabelCluster: p.Name},
-			"annotations": map[string]string{ray.AnnotationDigest: digest},
-		}))
+		return p.client.Patch(ctx, live, patch.Stamp(live.GetUID(), p.Name, digest))
 	}
 	child.SetResourceVersion(live.GetResourceVersion())
 	labels, annotations := othersMetadata(live)

@@ -15,7 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/apierror"
@@ -29,25 +28,10 @@ func (p *pass) cleansRedis() bool {
 
 // guardRedis reports whether a head may start writing to Redis.
 func (p *pass) guardRedis(ctx context.Context) (bool, error) {
-	if !p.cleansRedis() || slices.Contains(p.Finalizers, ray.FinalizerRedisCleanup) {
+	if !p.cleansRedis() {
 		return true, nil
 	}
-	return p.setFinalizers(ctx, append(slices.Clone(p.Finalizers), ray.FinalizerRedisCleanup))
-}
-
-// setFinalizers reports whether it did. They are replaced as a whole list, so an
-// unlocked patch could erase one that someone has just added.
-func (p *pass) setFinalizers(ctx context.Context, finalizers []string) (bool, error) {
-	target := p.target()
-	err := p.client.Patch(ctx, target, patch.Metadata(map[string]any{"resourceVersion": p.ResourceVersion, "finalizers": finalizers}))
-	if apierror.Superseded(err) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("writing the finalizers: %w", err)
-	}
-	p.Finalizers, p.ResourceVersion, p.memory.written = finalizers, target.ResourceVersion, target.ResourceVersion
-	return true, nil
+	return p.writer().SetFinalizer(ctx, ray.FinalizerRedisCleanup, true)
 }
 
 // finalize lifts the finalizers of a deleted cluster, valid or not. The garbage
@@ -70,7 +54,7 @@ func (p *pass) finalize(ctx context.Context) error {
 type outcome struct{ kind, reason, message string }
 
 func (p *pass) lift(ctx context.Context, finalizer string, o outcome) error {
-	lifted, err := p.setFinalizers(ctx, slices.DeleteFunc(slices.Clone(p.Finalizers), func(f string) bool { return f == finalizer }))
+	lifted, err := p.writer().SetFinalizer(ctx, finalizer, false)
 	if lifted && o.reason != "" {
 		p.event(o.kind, o.reason, o.message)
 	}

@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
-	"github.com/nodewell-io/nodewell/services/kubemeta"
 )
 
 // memory is what one pass over a cluster leaves to the next. It only saves
@@ -73,19 +72,6 @@ func (m *memory) noteGeneration(generation int64) {
 	for _, g := range m.groups {
 		g.retryAt = time.Time{}
 	}
-}
-
-// awaits reports whether c is older than rayop's own last write, whose event will
-// start another pass.
-func (m *memory) awaits(c *rayv1.RayCluster) bool {
-	if m.written == "" {
-		return false
-	}
-	if kubemeta.Older(c.ResourceVersion, m.written) {
-		return true
-	}
-	m.written = ""
-	return false
 }
 
 // withGroup lends out a group's memory, and keeps it only if there is something in it.

@@ -28,6 +28,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
 
@@ -102,9 +103,10 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, err
 	}
 	p := &pass{Reconciler: r, key: req.NamespacedName, memory: r.recall(c)}
-	if p.memory.awaits(c) {
-		return reconcile.Result{}, nil
+	if kubemeta.Older(c.ResourceVersion, p.memory.written) {
+		return reconcile.Result{}, nil // The event of that write will start another pass.
 	}
+	p.memory.written = ""
 	if err := p.run(ctx, c); err != nil || p.next.IsZero() {
 		return reconcile.Result{}, err
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
-	"github.com/nodewell-io/nodewell/services/apierror"
 )
 
 const (
@@ -78,20 +77,11 @@ func (p *pass) storeStatus(ctx context.Context, stored *rayv1.RayClusterStatus) 
 	if stored.LastUpdateTime != nil || len(stored.Conditions) > 0 {
 		before = stored
 	}
-	diff, err := patch.Status(p.ResourceVersion, before, &p.Status)
-	if diff == nil {
-		return err
+	done, err := p.writer().StoreStatus(ctx, before, &p.Status)
+	if done {
+		p.memory.statusAt = time.Now()
 	}
-	target := p.target()
-	err = p.client.Status().Patch(ctx, target, diff)
-	if apierror.Superseded(err) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("writing the status: %w", err)
-	}
-	p.memory.written, p.memory.statusAt = target.ResourceVersion, time.Now()
-	return nil
+	return err
 }
 
 func (p *pass) mayShowProgress() bool {
@@ -106,5 +96,6 @@ func (p *pass) mayShowProgress() bool {
 	return true
 }
 
-// target stands for the cluster in a write.
-func (p *pass) target() *metav1.PartialObjectMetadata { return patch.Target(ray.KindCluster, p.key) }
+func (p *pass) writer() patch.Writer {
+	return patch.Writer{Client: p.client, Kind: ray.KindCluster, Object: p.RayCluster, Written: &p.memory.written}
+}

@@ -111,9 +111,7 @@ func (p *Pass) updateService(ctx context.Context, wanted *corev1.Service) error 
 	case stamp == digest && live.Labels[ray.LabelCluster] == cluster:
 		return nil
 	case stamp == "" && live.Spec.Selector[ray.LabelCluster] == cluster: // Taking over from KubeRay changes nothing.
-		return p.Client.Patch(ctx, live, patch.Metadata(map[string]any{
-			"uid": live.UID, "labels": labels.Set{ray.LabelCluster: cluster}, "annotations": labels.Set{ray.AnnotationDigest: digest},
-		}))
+		return p.Client.Patch(ctx, live, patch.Stamp(live.UID, cluster, digest))
 	}
 	keepAssigned(&wanted.Spec, &live.Spec)
 	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)

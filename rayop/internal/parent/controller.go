@@ -137,7 +137,7 @@ func (c *Controller[T, M]) Reconcile(ctx context.Context, req reconcile.Request)
 		return reconcile.Result{}, nil
 	}
 	m := c.recall(key, object.GetUID())
-	if m.written != "" && kubemeta.Older(object.GetResourceVersion(), m.written) {
+	if kubemeta.Older(object.GetResourceVersion(), m.written) {
 		return reconcile.Result{}, nil // The event of that write will start another pass.
 	}
 	m.written = ""

@@ -3,7 +3,6 @@ package parent
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -58,46 +57,18 @@ func (p *Pass) failed(reason string, err error) error {
 	return err
 }
 
-// StoreStatus reports whether the stored status is now after. If it is not and there
-// is no error, the object has changed and another pass is coming.
+// StoreStatus is [patch.Writer.StoreStatus] for the pass's object.
 func (p *Pass) StoreStatus(ctx context.Context, before, after any) (bool, error) {
-	change, err := patch.Status(p.object.GetResourceVersion(), before, after)
-	if change == nil {
-		return err == nil, err
-	}
-	return p.write("status", func(target client.Object) error { return p.Client.Status().Patch(ctx, target, change) })
+	return p.writer().StoreStatus(ctx, before, after)
 }
 
-// SetFinalizer adds or lifts a finalizer, and reports whether that is done. They are
-// replaced as a whole list, so an unlocked patch could erase one that someone has just added.
+// SetFinalizer is [patch.Writer.SetFinalizer] for the pass's object.
 func (p *Pass) SetFinalizer(ctx context.Context, name string, wanted bool) (bool, error) {
-	if slices.Contains(p.object.GetFinalizers(), name) == wanted {
-		return true, nil
-	}
-	finalizers := slices.DeleteFunc(slices.Clone(p.object.GetFinalizers()), func(f string) bool { return f == name })
-	if wanted {
-		finalizers = append(finalizers, name)
-	}
-	change := patch.Metadata(map[string]any{"resourceVersion": p.object.GetResourceVersion(), "finalizers": finalizers})
-	done, err := p.write("finalizers", func(target client.Object) error { return p.Client.Patch(ctx, target, change) })
-	if done {
-		p.object.SetFinalizers(finalizers)
-	}
-	return done, err
+	return p.writer().SetFinalizer(ctx, name, wanted)
 }
 
-func (p *Pass) write(what string, send func(target client.Object) error) (bool, error) {
-	target := patch.Target(p.kind, client.ObjectKeyFromObject(p.object))
-	err := send(target)
-	if apierror.Superseded(err) {
-		return false, nil
-	}
-	if err != nil {
-		return false, fmt.Errorf("writing the %s: %w", what, err)
-	}
-	p.tenure.written = target.ResourceVersion
-	p.object.SetResourceVersion(target.ResourceVersion)
-	return true, nil
+func (p *Pass) writer() patch.Writer {
+	return patch.Writer{Client: p.Client, Kind: p.kind, Object: p.object, Written: &p.tenure.written}
 }
 
 // Owns reports whether the pass's object controls child.

@@ -3,16 +3,14 @@
 package patch
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
 // Target stands for a Ray object in a write, whose answer then has only metadata to decode.
@@ -28,20 +26,9 @@ func Metadata(fields map[string]any) client.Patch {
 	return client.RawPatch(types.MergePatchType, patch)
 }
 
-// Status turns one status into another, and is nil if they are the same. A nil before
-// stands for no status. The patch holds for one resource version only, which keeps a
-// status computed from an old spec off a new one.
-func Status(resourceVersion string, before, after any) (client.Patch, error) {
-	from, errFrom := json.Marshal(before)
-	diff, err := json.Marshal(after)
-	if err = errors.Join(errFrom, err); err == nil && bytes.Equal(from, diff) {
-		return nil, nil
-	}
-	if err == nil && before != nil {
-		diff, err = jsonpatch.CreateMergePatch(from, diff)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("encoding the status: %w", err)
-	}
-	return client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"resourceVersion":%q},"status":%s}`, resourceVersion, diff)), nil
+// Stamp takes over a child, by giving it rayop's label and digest and changing nothing else.
+func Stamp(uid types.UID, cluster, digest string) client.Patch {
+	return Metadata(map[string]any{
+		"uid": uid, "labels": map[string]string{ray.LabelCluster: cluster}, "annotations": map[string]string{ray.AnnotationDigest: digest},
+	})
 }
