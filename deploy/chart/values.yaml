@@ -31,6 +31,14 @@ certificates:
   # own: the PEM certificates that verify yours.
   caBundle: ""
 
+# Who may use "kubectl nodewell", beside administrators. Each entry is an RBAC subject,
+# such as {kind: Group, name: sre}.
+plugin:
+  # They see every label of every Node.
+  viewers: []
+  # Viewers who also see admissiond's ledgers, which name pods of every namespace.
+  inspectors: []
+
 serviceMonitor:
   # Needs the Prometheus Operator's CRDs.
   enabled: false

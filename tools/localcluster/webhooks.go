@@ -129,7 +129,7 @@ func chartWebhooks(ctx context.Context, component string) ([]*webhookConfigurati
 	}
 }
 
-func renderChart(ctx context.Context) (string, error) {
+func renderChart(ctx context.Context, values ...string) (string, error) {
 	helm, err := programs.Helm.Path(ctx)
 	if err != nil {
 		return "", err
@@ -139,5 +139,5 @@ func renderChart(ctx context.Context) (string, error) {
 		return "", err
 	}
 	return programs.Output(exec.CommandContext(ctx, helm, "template", chart, "--namespace="+Namespace, "--kube-version="+programs.KubernetesVersion,
-		"--values="+filepath.Join(chart, "values-all.yaml"), "--set=image.registry=unused.invalid,crds.install=false"))
+		"--values="+filepath.Join(chart, "values-all.yaml"), "--set="+strings.Join(append(values, "image.registry=unused.invalid,crds.install=false"), ",")))
 }

@@ -1,0 +1,174 @@
+// Package cleanup removes the taints and finalizers that uninstalled components have
+// left. It needs only the API server.
+package cleanup
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
+
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/output"
+)
+
+// writers is how many objects are patched at once.
+const writers = 16
+
+// Options are the command's flags.
+type Options struct {
+	DryRun bool
+	// StartupTaint is the key that nodelabeler was given, if not the usual one.
+	StartupTaint string
+}
+
+// Report is what was done, or in a dry run would be.
+type Report struct {
+	DryRun  bool      `json:"dryRun"`
+	Removed []Removal `json:"removed"`
+	// Skipped gives, for each component that was left alone, the sign that it is still there.
+	Skipped map[string]string `json:"skipped,omitempty"`
+	// Kept is what may not be ours.
+	Kept      []string   `json:"kept,omitempty"`
+	Workloads []Workload `json:"workloads"`
+	Notes     []string   `json:"notes,omitempty"`
+	Failures  []string   `json:"failures,omitempty"`
+}
+
+// Removal is of a taint or a finalizer.
+type Removal struct {
+	Object    string `json:"object"`
+	Namespace string `json:"namespace,omitempty"`
+	Taint     string `json:"taint,omitempty"`
+	Finalizer string `json:"finalizer,omitempty"`
+}
+
+// Workload is one that holds quota for an object whose operator has gone.
+type Workload struct {
+	Namespace    string `json:"namespace"`
+	Name         string `json:"name"`
+	ClusterQueue string `json:"clusterQueue"`
+	Owner        string `json:"owner"`
+}
+
+type sweep struct {
+	*cluster.Cluster
+	Options
+
+	mu     sync.Mutex
+	report *Report
+}
+
+// Run changes nothing unless it can tell which components are still there. After that a
+// failure is reported, and holds up nothing else.
+func Run(ctx context.Context, c *cluster.Cluster, o Options) (*Report, error) {
+	present, err := findPresent(ctx, c)
+	if err != nil {
+		return nil, fmt.Errorf("nothing was changed, as it is not known what still runs: %w", err)
+	}
+	r := &Report{DryRun: o.DryRun, Skipped: present, Removed: []Removal{}, Workloads: []Workload{}}
+	s := &sweep{Cluster: c, Options: o, report: r}
+	// A deleted rule goes with its finalizer, and is the only proof that a taint is its own.
+	untainted := s.removeTaints(ctx)
+	for _, h := range holders {
+		if s.gone(h.component) && (untainted || h.component != nodelabeler) {
+			s.removeFinalizers(ctx, h)
+		}
+	}
+	s.listWorkloads(ctx)
+	slices.SortFunc(r.Removed, func(a, b Removal) int {
+		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Object, b.Object), cmp.Compare(a.Taint+a.Finalizer, b.Taint+b.Finalizer))
+	})
+	slices.Sort(r.Failures)
+	slices.Sort(r.Notes)
+	return r, nil
+}
+
+func (s *sweep) gone(component string) bool { return s.report.Skipped[component] == "" }
+
+// record notes a write's outcome, and reports whether it succeeded.
+func (s *sweep) record(what string, removals []Removal, err error) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.report
+	if err != nil {
+		r.Failures = append(r.Failures, what+": "+err.Error())
+		return false
+	}
+	for _, removal := range removals {
+		r.Removed = append(r.Removed, removal)
+		if note := s.consequence(removal); note != "" && !slices.Contains(r.Notes, note) {
+			r.Notes = append(r.Notes, note)
+		}
+	}
+	return true
+}
+
+func (s *sweep) listWorkloads(ctx context.Context) {
+	if !s.gone(rayop) && !s.gone(sparkop) {
+		return
+	}
+	s.record("listing Workloads", nil, cluster.Each(ctx, s.Cluster, kinds.Workloads, "", "", func(w *kueue.Workload) {
+		if held, operator := holdsQuota(w); operator != "" && s.gone(operator) {
+			s.report.Workloads = append(s.report.Workloads, held)
+		}
+	}))
+}
+
+// holdsQuota returns no operator for a Workload that holds none, or is for another kind of job.
+func holdsQuota(w *kueue.Workload) (_ Workload, operator string) {
+	owner, conditions := metav1.GetControllerOf(w), w.Status.Conditions
+	if owner == nil || w.Status.Admission == nil || !meta.IsStatusConditionTrue(conditions, kueue.WorkloadQuotaReserved) || meta.IsStatusConditionTrue(conditions, kueue.WorkloadFinished) {
+		return Workload{}, ""
+	}
+	kind, _ := kinds.Find(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind().String()) // Any other has no operator.
+	return Workload{w.Namespace, w.Name, string(w.Status.Admission.ClusterQueue), kind.Name + "/" + owner.Name}, kind.Operator
+}
+
+// Print implements [output.Report].
+func (r *Report) Print(p *output.Page) {
+	verb := "REMOVED"
+	if r.DryRun {
+		verb = "WOULD REMOVE"
+	}
+	if len(r.Removed) > 0 {
+		p.Row("NAMESPACE", "OBJECT", verb)
+	} else if len(r.Failures) == 0 {
+		p.Linef("There is nothing to remove.")
+	}
+	for _, removal := range r.Removed {
+		what := "finalizer " + removal.Finalizer
+		if removal.Taint != "" {
+			what = "taint " + removal.Taint
+		}
+		p.Row(removal.Namespace, removal.Object, what)
+	}
+	var skipped, held []string
+	for _, component := range slices.Sorted(maps.Keys(r.Skipped)) {
+		skipped = append(skipped, component+": "+r.Skipped[component])
+	}
+	for _, w := range r.Workloads {
+		held = append(held, fmt.Sprintf("%s/%s in the ClusterQueue %s: kubectl delete -n %[1]s %[4]s", w.Namespace, w.Name, w.ClusterQueue, w.Owner))
+	}
+	p.List("Workloads that hold quota until their owner is deleted", held)
+	p.List("Left alone, as still in use", skipped)
+	p.List("Kept", r.Kept)
+	p.List("Notes", r.Notes)
+	p.List("Failed", r.Failures)
+}
+
+func qualified(namespace, object string) string {
+	return strings.TrimSuffix(object+" in "+namespace, " in ")
+}
+
+// Failed reports whether something could not be read or removed.
+func (r *Report) Failed() bool { return len(r.Failures) > 0 }

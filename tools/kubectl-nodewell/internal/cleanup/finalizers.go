@@ -1,0 +1,123 @@
+package cleanup
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	rayapi "github.com/nodewell-io/nodewell/rayop/api"
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/labeler"
+)
+
+// A holder is a kind on which a component sets finalizers.
+type holder struct {
+	component  string
+	kind       kinds.Kind
+	finalizers []string
+}
+
+// Some are only ever set by others, and are here to be named as kept.
+var holders = []holder{
+	{nodelabeler, kinds.Kind{Name: "nodelabelrule", Resource: labeler.Resource}, []string{v1alpha1.Finalizer}},
+	{rayop, kinds.RayService, []string{rayapi.FinalizerService}},
+	{rayop, kinds.RayJob, []string{rayapi.FinalizerJob}},
+	{rayop, kinds.RayCluster, []string{rayapi.FinalizerRedisCleanup, rayapi.FinalizerIdle}},
+	{sparkop, kinds.SparkApplication, []string{sparkv1.ApplicationKind.Finalizer}},
+	{sparkop, kinds.SparkCluster, []string{sparkv1.ClusterKind.Finalizer}},
+}
+
+var consequences = map[string]string{
+	v1alpha1.Finalizer:           "Rules' labels stay, since pods may select them. To remove them too: nodelabeler prune --all",
+	rayapi.FinalizerRedisCleanup: "Nothing will now delete the keys that these RayClusters have in Redis.",
+}
+
+func (s *sweep) removeFinalizers(ctx context.Context, h holder) {
+	var names []types.NamespacedName
+	s.record("listing "+h.kind.Resource.Resource, nil, s.EachHead(ctx, h.kind.Resource, "", func(object *metav1.PartialObjectMetadata) {
+		removed, kept := h.sort(&object.ObjectMeta)
+		if s.report.Kept = append(s.report.Kept, kept...); s.DryRun {
+			s.record(object.Name, removed, nil)
+		} else if len(removed) > 0 {
+			names = append(names, types.NamespacedName{Namespace: object.Namespace, Name: object.Name})
+		}
+	}))
+	var group errgroup.Group
+	group.SetLimit(writers)
+	for _, name := range names {
+		group.Go(func() error {
+			removed, err := s.release(ctx, h, name)
+			s.record(qualified(name.Namespace, h.kind.Name+"/"+name.Name), removed, err)
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+func (s *sweep) release(ctx context.Context, h holder, name types.NamespacedName) (removed []Removal, err error) {
+	objects := s.Metadata.Resource(h.kind.Resource).Namespace(name.Namespace)
+	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		object, err := objects.Get(ctx, name.Name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		if removed, _ = h.sort(&object.ObjectMeta); len(removed) == 0 {
+			return nil
+		}
+		rest := slices.DeleteFunc(object.Finalizers, func(f string) bool {
+			return slices.ContainsFunc(removed, func(r Removal) bool { return r.Finalizer == f })
+		})
+		// Finalizers are replaced as a list, so an unlocked patch could erase another controller's.
+		patch, err := json.Marshal(map[string]any{"metadata": map[string]any{"resourceVersion": object.ResourceVersion, "finalizers": rest}})
+		if err == nil {
+			_, err = objects.Patch(ctx, name.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	return removed, err
+}
+
+// sort tells our finalizers from the same ones that another operator has set.
+func (h holder) sort(object *metav1.ObjectMeta) (removed []Removal, kept []string) {
+	name := h.kind.Name + "/" + object.Name
+	for _, finalizer := range object.Finalizers {
+		switch setters := settersOf(object, finalizer); {
+		case !slices.Contains(h.finalizers, finalizer):
+		case finalizer == v1alpha1.Finalizer || slices.Contains(setters, h.component):
+			removed = append(removed, Removal{Object: name, Namespace: object.Namespace, Finalizer: finalizer})
+		case len(setters) > 0:
+			kept = append(kept, fmt.Sprintf("the finalizer %s of %s: %s set it", finalizer, qualified(object.Namespace, name), setters[0]))
+		default:
+			kept = append(kept, fmt.Sprintf("the finalizer %s of %s: nothing says who set it", finalizer, qualified(object.Namespace, name)))
+		}
+	}
+	return removed, kept
+}
+
+// settersOf returns the field managers of a finalizer.
+func settersOf(object *metav1.ObjectMeta, finalizer string) (managers []string) {
+	for _, entry := range object.ManagedFields {
+		var fields struct {
+			Metadata struct {
+				Finalizers map[string]any `json:"f:finalizers"`
+			} `json:"f:metadata"`
+		}
+		if entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields.Metadata.Finalizers["v:"+strconv.Quote(finalizer)] != nil {
+			managers = append(managers, entry.Manager)
+		}
+	}
+	return managers
+}

@@ -1,0 +1,135 @@
+package preview
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	strictjson "sigs.k8s.io/json"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
+)
+
+const (
+	kind = "NodeLabelRule"
+	// maxFileBytes is ten of the largest object that a cluster stores.
+	maxFileBytes = 16 << 20
+)
+
+// Files is the rules that some files hold.
+type Files struct {
+	Rules []v1alpha1.NodeLabelRule
+	// Skipped names the other objects, as a manifest may hold more than rules.
+	Skipped []string
+}
+
+// Read reads files, the manifests in folders, and for "-" stdin.
+func Read(paths []string, stdin io.Reader) (*Files, error) {
+	f := &Files{}
+	for _, path := range paths {
+		if err := f.readPath(path, stdin); err != nil {
+			return nil, err
+		}
+	}
+	if len(f.Rules) == 0 && len(f.Skipped) > 0 {
+		return nil, fmt.Errorf("found no %s, but %s", kind, f.Skipped[0])
+	} else if len(f.Rules) == 0 {
+		return nil, errors.New("found no " + kind)
+	}
+	return f, nil
+}
+
+func (f *Files) readPath(path string, stdin io.Reader) error {
+	if path == "-" {
+		return f.read("standard input", stdin)
+	}
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return f.readFile(path)
+	}
+	entries, err := os.ReadDir(path)
+	for _, entry := range entries {
+		if err == nil && !entry.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(entry.Name())) {
+			err = f.readFile(filepath.Join(path, entry.Name()))
+		}
+	}
+	return err
+}
+
+func (f *Files) readFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return f.read(path, file)
+}
+
+func (f *Files) read(name string, r io.Reader) error {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
+	if len(data) > maxFileBytes {
+		err = fmt.Errorf("it is over the limit of %d MiB", maxFileBytes>>20)
+	}
+	if err == nil {
+		err = textfile.EachDocument(bytes.NewReader(data), f.add)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+func (f *Files) add(document []byte) error {
+	var head struct {
+		metav1.TypeMeta
+
+		Metadata struct{ Name any }
+		Items    []json.RawMessage
+	}
+	if !bytes.HasPrefix(document, []byte("{")) {
+		return fmt.Errorf("want an object with apiVersion and kind, not %.40s", document)
+	}
+	if err := json.Unmarshal(document, &head); err != nil {
+		return err
+	}
+	switch {
+	case head.Kind == "" || head.APIVersion == "":
+		return errors.New("apiVersion and kind are required")
+	case head.Kind == "List" || head.Kind == kind+"List":
+		for i, item := range head.Items {
+			if err := f.add(item); err != nil {
+				return fmt.Errorf("items[%d]: %w", i, err)
+			}
+		}
+	case head.Kind == kind && head.GroupVersionKind().GroupVersion() == v1alpha1.GroupVersion:
+		return f.addRule(document)
+	case head.Kind == kind || head.GroupVersionKind().Group == v1alpha1.GroupVersion.Group:
+		return fmt.Errorf("want kind %s of apiVersion %s, not %q of %q", kind, v1alpha1.GroupVersion, head.Kind, head.APIVersion)
+	default:
+		f.Skipped = append(f.Skipped, fmt.Sprintf("the %s %v", head.Kind, head.Metadata.Name))
+	}
+	return nil
+}
+
+func (f *Files) addRule(document []byte) error {
+	var rule v1alpha1.NodeLabelRule
+	unknown, err := strictjson.UnmarshalStrict(document, &rule)
+	if err = errors.Join(append(unknown, err)...); err != nil {
+		return err
+	}
+	if rule.Name == "" {
+		return errors.New("metadata.name is required")
+	}
+	if slices.ContainsFunc(f.Rules, func(other v1alpha1.NodeLabelRule) bool { return other.Name == rule.Name }) {
+		return fmt.Errorf("the rule %s is given twice", rule.Name)
+	}
+	// What "kubectl get" adds says nothing about the rule to come.
+	f.Rules = append(f.Rules, v1alpha1.NodeLabelRule{TypeMeta: rule.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: rule.Name}, Spec: rule.Spec})
+	return nil
+}
