@@ -3,7 +3,9 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo unknown)
-BINARIES := ./services/nodemetadata ./rayop ./sparkop ./admissiond ./nodelabeler
+DAEMONS := ./services/nodemetadata ./rayop ./sparkop ./admissiond ./nodelabeler
+PLUGIN := ./tools/kubectl-nodewell
+BINARIES := $(DAEMONS) $(PLUGIN)
 BIN := bin
 LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VERSION)
 
@@ -11,15 +13,20 @@ LDFLAGS := -s -w -X github.com/nodewell-io/nodewell/services/daemon.version=$(VE
 $(if $(PUSH),$(if $(REGISTRY),,$(error PUSH=1 needs REGISTRY=host/path)))
 REGISTRY ?= nodewell.local
 ARCHS ?= amd64 arm64
+PLUGIN_SYSTEMS ?= linux darwin
 VALUES ?= deploy/chart/values.yaml
 publish = go run -tags dev ./tools/release/publish --version='$(VERSION)' --registry='$(REGISTRY)' \
-	$(addprefix --arch=,$(ARCHS)) $(addprefix --binary=,$(notdir $(BINARIES)))
+	$(addprefix --arch=,$(ARCHS)) $(addprefix --binary=,$(notdir $(DAEMONS)))
 
 # RUN ignores case. go test splits it at each |, so every part needs the flag.
 run = (?i)$(subst |,|(?i),$(RUN))
 
 # $(call pinned,MODULE,TOOL) is the path of a tool from tools/pinned, built on first use.
 pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $(2))"
+
+# $(call cross,SYSTEM,PACKAGES) builds into bin/SYSTEM-<arch>.
+cross = for arch in $(ARCHS); do \
+	GOOS=$(1) GOARCH=$$arch $(MAKE) --no-print-directory build BIN=bin/$(1)-$$arch BINARIES='$(2)' VERSION='$(VERSION)'; done
 
 .PHONY: help demo test lint build generate e2e soak bench pin programs cross images dist check-install breaking compat
 
@@ -77,7 +84,8 @@ images: cross ## Build images into dist/images. PUSH=1 REGISTRY=host/path pushes
 	@$(if $(PUSH),$(publish) push)
 
 dist: cross ## Build archives, the chart and a plain manifest into dist/release. Takes REGISTRY and VALUES.
-	@$(publish) --values='$(VALUES)' dist
+	@for system in $(PLUGIN_SYSTEMS); do $(call cross,$$system,$(PLUGIN)); done
+	@$(publish) --values='$(VALUES)' $(addprefix --plugin-system=,$(PLUGIN_SYSTEMS)) dist
 
 pin: ## Pin the root module to the last commit that changed proto/.
 	@tools/scripts/pin.sh
@@ -86,7 +94,7 @@ check-install: ## Check go install and the client's dependencies on a clone of H
 	@tools/scripts/check-install.sh $(notdir $(BINARIES))
 
 cross:
-	@for arch in $(ARCHS); do GOOS=linux GOARCH=$$arch $(MAKE) --no-print-directory build BIN=bin/linux-$$arch VERSION='$(VERSION)'; done
+	@$(call cross,linux,$(DAEMONS))
 
 # Fetched ahead of the tests, whose progress go test would hide.
 programs:

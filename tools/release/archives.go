@@ -15,33 +15,47 @@ import (
 // epoch stands in for every time, which would otherwise differ from build to build.
 var epoch = time.Unix(0, 0).UTC()
 
-// SaveArchives writes nodewell-<version>-linux-<arch>.tar.gz for each architecture.
+// Plugin is the binary that people run on their own machines. It has no image.
+const Plugin = "kubectl-nodewell"
+
+// SaveArchives writes, for each architecture, nodewell-<version>-linux-<arch>.tar.gz and
+// kubectl-nodewell-<version>-<system>-<arch>.tar.gz.
 func (r Release) SaveArchives(dir string) error {
+	var errs []error
 	for _, arch := range r.Archs {
-		files, err := r.tar(arch, r.Binaries...)
-		if err != nil {
-			return err
-		}
-		var zipped bytes.Buffer
-		zipper := gzip.NewWriter(&zipped)
-		_, err = zipper.Write(files)
-		if err := errors.Join(err, zipper.Close()); err != nil {
-			return err
-		}
-		path := filepath.Join(dir, fmt.Sprintf("nodewell-%s-linux-%s.tar.gz", r.Version, arch))
-		if err := os.WriteFile(path, zipped.Bytes(), 0o644); err != nil {
-			return err
+		errs = append(errs, r.saveArchive(dir, "nodewell", "linux-"+arch, r.Binaries...))
+		for _, system := range r.PluginSystems {
+			errs = append(errs, r.saveArchive(dir, Plugin, system+"-"+arch, Plugin))
 		}
 	}
-	return nil
+	return errors.Join(errs...)
 }
 
-func (r Release) tar(arch string, binaries ...string) ([]byte, error) {
+func (r Release) saveArchive(dir, name, platform string, binaries ...string) error {
+	files, err := r.tar(platform, binaries...)
+	if err != nil {
+		return err
+	}
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	_, err = zipper.Write(files)
+	if err := errors.Join(err, zipper.Close()); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, fmt.Sprintf("%s-%s-%s.tar.gz", name, r.Version, platform)), zipped.Bytes(), 0o644)
+}
+
+func (r Release) tar(platform string, binaries ...string) ([]byte, error) {
 	var data bytes.Buffer
 	archive := tar.NewWriter(&data)
 	errs := []error{addFile(archive, r.License, 0o644)}
 	for _, binary := range binaries {
-		errs = append(errs, addFile(archive, filepath.Join(r.BinDir, "linux-"+arch, binary), 0o755))
+		errs = append(errs, addFile(archive, filepath.Join(r.BinDir, platform, binary), 0o755))
+		if binary == Plugin { // kubectl asks for completions under this name.
+			errs = append(errs, archive.WriteHeader(&tar.Header{
+				Typeflag: tar.TypeSymlink, Name: "kubectl_complete-nodewell", Linkname: Plugin, Mode: 0o755, ModTime: epoch,
+			}))
+		}
 	}
 	errs = append(errs, archive.Close())
 	return data.Bytes(), errors.Join(errs...)

@@ -27,7 +27,9 @@ type Release struct {
 	Registry string
 	Binaries []string
 	Archs    []string
-	// BinDir holds linux-<arch>/<binary>.
+	// PluginSystems are the operating systems that [Plugin] is built for.
+	PluginSystems []string
+	// BinDir holds <system>-<arch>/<binary>.
 	BinDir string
 	// License is the path of a file that ships with the binaries.
 	License string
@@ -103,7 +105,7 @@ func (r Release) tag(binary string) (name.Tag, error) {
 
 // image holds the binary and the licence, and nothing else.
 func (r Release) image(binary, arch string) (v1.Image, error) {
-	files, err := r.tar(arch, binary)
+	files, err := r.tar("linux-"+arch, binary)
 	if err != nil {
 		return nil, err
 	}

@@ -34,9 +34,12 @@ func sample(t *testing.T, written time.Time) Release {
 	dir := t.TempDir()
 	r := Release{
 		Version: "v1.2.3", Registry: "registry.example/team", BinDir: dir, License: filepath.Join(dir, "LICENSE"),
-		Binaries: []string{"nodemetadata", "rayop"}, Archs: []string{"amd64", "arm64"},
+		Binaries: []string{"nodemetadata", "rayop"}, Archs: []string{"amd64", "arm64"}, PluginSystems: []string{"darwin"},
 	}
-	for _, file := range []string{"LICENSE", "linux-amd64/nodemetadata", "linux-amd64/rayop", "linux-arm64/nodemetadata", "linux-arm64/rayop"} {
+	for _, file := range []string{
+		"LICENSE", "linux-amd64/nodemetadata", "linux-amd64/rayop", "linux-arm64/nodemetadata", "linux-arm64/rayop",
+		"darwin-amd64/" + Plugin, "darwin-arm64/" + Plugin,
+	} {
 		path := filepath.Join(dir, file)
 		require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 		require.NoError(t, os.WriteFile(path, []byte(file), 0o600))
@@ -56,7 +59,7 @@ func list(t *testing.T, r io.Reader) (files []string) {
 		require.NoError(t, err)
 		data, err := io.ReadAll(archive)
 		require.NoError(t, err)
-		files = append(files, fmt.Sprintf("%s %o %s", header.Name, header.Mode, data))
+		files = append(files, fmt.Sprintf("%s %o %s", header.Name, header.Mode, string(data)+header.Linkname))
 	}
 }
 
@@ -123,6 +126,12 @@ func TestArchives(t *testing.T) {
 	unzipped, err := gzip.NewReader(strings.NewReader(archive))
 	require.NoError(t, err)
 	assert.Equal(t, []string{"LICENSE 644 LICENSE", "nodemetadata 755 linux-arm64/nodemetadata", "rayop 755 linux-arm64/rayop"}, list(t, unzipped))
+
+	unzipped, err = gzip.NewReader(strings.NewReader(read(t, dir, "kubectl-nodewell-v1.2.3-darwin-arm64.tar.gz")))
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		"LICENSE 644 LICENSE", "kubectl-nodewell 755 darwin-arm64/kubectl-nodewell", "kubectl_complete-nodewell 755 kubectl-nodewell",
+	}, list(t, unzipped))
 }
 
 func TestRegistryNeedsAHost(t *testing.T) {

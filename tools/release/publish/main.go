@@ -22,6 +22,7 @@ func main() {
 	pflag.StringVar(&r.Registry, "registry", "", "Start of each image's name.")
 	pflag.StringSliceVar(&r.Binaries, "binary", nil, "Name of a binary in bin/linux-<arch>.")
 	pflag.StringSliceVar(&r.Archs, "arch", nil, "An architecture.")
+	pflag.StringSliceVar(&r.PluginSystems, "plugin-system", nil, "An operating system that the kubectl plugin is built for.")
 	values := pflag.String("values", "", "Values file of the plain manifest.")
 	pflag.Parse()
 
