@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -23,9 +22,6 @@ import (
 	"github.com/nodewell-io/nodewell/services/kuberest"
 	"github.com/nodewell-io/nodewell/services/nodetaints"
 )
-
-// metadataOnly spares both ends the Node's status, in an answer that nobody reads.
-const metadataOnly = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 var ownedPath = "/metadata/annotations/" + strings.ReplaceAll(v1alpha1.OwnedAnnotation, "/", "~1")
 
@@ -89,13 +85,7 @@ func (c *Client) Swap(ctx context.Context, before, after *rules.Node) error {
 	if err != nil {
 		return err
 	}
-	answer, err := nodes(c.api.Patch(types.JSONPatchType)).Name(before.Name).Param("fieldManager", "nodelabeler").
-		SetHeader("Accept", metadataOnly).Body(patch).Stream(ctx)
-	if err != nil {
-		return err
-	}
-	_, _ = io.Copy(io.Discard, answer) // The write has been made.
-	return answer.Close()
+	return kuberest.Write(ctx, nodes(c.api.Patch(types.JSONPatchType)).Name(before.Name).Param("fieldManager", "nodelabeler").Body(patch))
 }
 
 // operations tests every label, and not just those that change. That keeps another

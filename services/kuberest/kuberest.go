@@ -3,7 +3,9 @@
 package kuberest
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"net"
 	"time"
 
@@ -51,4 +53,16 @@ func Bulk(config *rest.Config) *rest.Config {
 	}).DialContext
 	config.DisableCompression = true // Both ends would spend more on it than on the objects.
 	return config
+}
+
+// Write sends a write whose answer nobody reads. It asks for metadata alone and decodes
+// none of it, which spares both ends a Node's status or a pod's spec.
+func Write(ctx context.Context, request *rest.Request) error {
+	const metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
+	answer, err := request.SetHeader("Accept", metadataOnly).Stream(ctx)
+	if err != nil {
+		return err
+	}
+	_, _ = io.Copy(io.Discard, answer) // The write has been made.
+	return answer.Close()
 }

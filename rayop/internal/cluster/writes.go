@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
@@ -22,13 +20,11 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/services/apierror"
+	"github.com/nodewell-io/nodewell/services/kuberest"
 )
 
 // parallelism is the number of requests in flight for one cluster.
 const parallelism = 16
-
-// metadataOnly asks the API server to answer with an object's metadata.
-const metadataOnly = runtime.ContentTypeProtobuf + ";as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
 // inParallel calls do for every item, and returns its errors by position.
 func inParallel[T any](items []T, do func(T) error) []error {
@@ -73,7 +69,7 @@ func untilFailure[T, R any](items []T, do func(T) (R, error)) (results []R, firs
 func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
 	note := pods.Summarize(pod)
 	r.Store.Creating(note, time.Now())
-	err := r.post(ctx, pod)
+	err := kuberest.Write(ctx, r.core.Post().Namespace(pod.Namespace).Resource("pods").Body(pod))
 	if apierror.Refused(err) {
 		r.Store.Refused(note)
 	}
@@ -81,17 +77,6 @@ func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
 		// Without the random name, a repeated refusal is no news, and costs no status or event.
 		return errors.New(strings.ReplaceAll(err.Error(), pod.Name, pod.GenerateName))
 	}
-	return err
-}
-
-// post keeps the answer short and does not decode it, as the watch will show the pod.
-func (r *Reconciler) post(ctx context.Context, pod *corev1.Pod) error {
-	answer, err := r.core.Post().Namespace(pod.Namespace).Resource("pods").SetHeader("Accept", metadataOnly).Body(pod).Stream(ctx)
-	if err != nil {
-		return err
-	}
-	defer answer.Close()
-	_, err = io.Copy(io.Discard, answer)
 	return err
 }
 
