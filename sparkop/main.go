@@ -107,10 +107,7 @@ func (o *options) register(ctx context.Context, op *operator.Operator, r *pass.R
 func watchWorkloads(ctx context.Context, op *operator.Operator, kind sparkv1.Kind) (*queue.Watch, error) {
 	options := cache.Options{
 		HTTPClient: op.Manager.GetHTTPClient(), Scheme: op.Manager.GetScheme(), Mapper: watch.Mapper(), SyncPeriod: new(time.Duration(0)),
-		DefaultNamespaces: map[string]cache.Config{},
-	}
-	for _, namespace := range op.Namespaces {
-		options.DefaultNamespaces[namespace] = cache.Config{}
+		DefaultNamespaces: op.CacheNamespaces(),
 	}
 	workloads, err := queue.NewWatch(ctx, op.Kube, options, kind)
 	if err != nil {

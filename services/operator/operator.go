@@ -74,9 +74,10 @@ func New(d *daemon.Daemon, o *Options, scheme *runtime.Scheme, caching cache.Opt
 }
 
 func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache.Options) (err error) {
-	if caching.DefaultNamespaces, err = o.cacheNamespaces(); err != nil {
+	if err := o.checkNamespaces(); err != nil {
 		return err
 	}
+	caching.DefaultNamespaces = op.CacheNamespaces()
 	caching.ReaderFailOnMissingInformer = true
 	caching.SyncPeriod = new(time.Duration(0))
 	op.Manager, err = manager.New(op.Kube, manager.Options{
@@ -101,6 +102,18 @@ func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache
 // Watches reports whether the operator acts in a namespace.
 func (op *Operator) Watches(namespace string) bool {
 	return len(op.Namespaces) == 0 || slices.Contains(op.Namespaces, namespace)
+}
+
+// CacheNamespaces limits a cache to those namespaces. It is nil for all of them.
+func (op *Operator) CacheNamespaces() map[string]cache.Config {
+	if len(op.Namespaces) == 0 {
+		return nil
+	}
+	configs := map[string]cache.Config{}
+	for _, name := range op.Namespaces {
+		configs[name] = cache.Config{}
+	}
+	return configs
 }
 
 // LabelResolver returns the resolver of Node labels; call it once. Its fall-back

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/pflag"
 	"k8s.io/apimachinery/pkg/util/validation"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/nodewell-io/nodewell/services/nodesource"
@@ -44,19 +43,13 @@ func (o *Options) AddNamespacesFlag(f *pflag.FlagSet) {
 	f.StringSliceVar(&o.Namespaces, "watch-namespaces", nil, "Namespaces to act in, separated by commas. Without any: all.")
 }
 
-// cacheNamespaces returns nil for all of them.
-func (o *Options) cacheNamespaces() (map[string]cache.Config, error) {
-	var configs map[string]cache.Config
+func (o *Options) checkNamespaces() error {
 	for _, name := range o.Namespaces {
 		if problems := validation.IsDNS1123Label(name); len(problems) > 0 {
-			return nil, fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
+			return fmt.Errorf("--watch-namespaces: %q is not a namespace's name", name)
 		}
-		if configs == nil {
-			configs = map[string]cache.Config{}
-		}
-		configs[name] = cache.Config{}
 	}
-	return configs, nil
+	return nil
 }
 
 func (o *Options) webhookServer() (webhook.Server, error) {

@@ -35,18 +35,14 @@ type Detector struct {
 // Register runs a Detector on every replica, which is not ready until it has synced.
 // homes are the namespaces, beside rayop's own, where a KubeRay is believed whatever its rights.
 func Register(op *operator.Operator, homes []string) (*Detector, error) {
-	// An operator confined to some namespaces may not list the pods of others.
-	podNamespaces := map[string]cache.Config{}
-	for _, namespace := range op.Namespaces {
-		podNamespaces[namespace] = cache.Config{}
-	}
 	// The manager's cache selects other pods, and holds none whole.
 	mgr := op.Manager
 	own, err := cache.New(op.Kube, cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}:           {Label: labels.SelectorFromSet(PodLabels), Namespaces: podNamespaces},
+			// An operator confined to some namespaces may not list the pods of others.
+			&corev1.Pod{}:           {Label: labels.SelectorFromSet(PodLabels), Namespaces: op.CacheNamespaces()},
 			&coordinationv1.Lease{}: {Field: fields.OneTermEqualSelector("metadata.name", LeaseName)},
 		},
 	})
