@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
 
@@ -147,7 +148,7 @@ func (p *pass) syncChild(ctx context.Context, key childKey, child, cached client
 		p.wakeAt(sent.until)
 		return nil
 	}
-	child.SetAnnotations(overlay(child.GetAnnotations(), map[string]string{ray.AnnotationDigest: digest}))
+	child.SetAnnotations(labels.Merge(child.GetAnnotations(), map[string]string{ray.AnnotationDigest: digest}))
 	if cached != nil && p.usesAsIs(key, cached) {
 		return nil
 	}
@@ -215,9 +216,9 @@ func (p *pass) updateChild(ctx context.Context, key childKey, live, child client
 		return p.client.Patch(ctx, live, patch.Stamp(live.GetUID(), p.Name, digest))
 	}
 	child.SetResourceVersion(live.GetResourceVersion())
-	labels, annotations := othersMetadata(live)
-	child.SetLabels(overlay(labels, child.GetLabels()))
-	child.SetAnnotations(overlay(annotations, child.GetAnnotations()))
+	theirLabels, theirAnnotations := othersMetadata(live)
+	child.SetLabels(labels.Merge(theirLabels, child.GetLabels()))
+	child.SetAnnotations(labels.Merge(theirAnnotations, child.GetAnnotations()))
 	if service, ok := child.(*corev1.Service); ok {
 		carryOver(&live.(*corev1.Service).Spec, &service.Spec)
 	}
@@ -238,7 +239,7 @@ func carryOver(live, wanted *corev1.ServiceSpec) {
 
 // othersMetadata returns the labels and annotations that rayop did not write, so
 // that an update removes only those that have left the spec.
-func othersMetadata(live client.Object) (labels, annotations map[string]string) {
+func othersMetadata(live client.Object) (theirLabels, theirAnnotations map[string]string) {
 	var ours struct {
 		Metadata struct {
 			Labels      map[string]any `json:"f:labels"`
@@ -262,18 +263,11 @@ func othersMetadata(live client.Object) (labels, annotations map[string]string) 
 func (p *pass) updateClaim(ctx context.Context, live, claim *corev1.PersistentVolumeClaim) error {
 	others := slices.DeleteFunc(live.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == p.UID })
 	live.OwnerReferences = slices.Concat(others, claim.OwnerReferences)
-	live.Annotations = overlay(live.Annotations, claim.Annotations)
+	live.Annotations = labels.Merge(live.Annotations, claim.Annotations)
 	if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*live.Spec.Resources.Requests.Storage()) > 0 {
 		live.Spec.Resources.Requests[corev1.ResourceStorage] = *size
 	}
 	return p.client.Update(ctx, live)
-}
-
-func overlay(below, above map[string]string) map[string]string {
-	all := make(map[string]string, len(below)+len(above))
-	maps.Copy(all, below)
-	maps.Copy(all, above)
-	return all
 }
 
 // prune deletes the ways into a cluster that its spec no longer has. Access rights
