@@ -23,10 +23,13 @@ import (
 // agentCallsPerSecond is several times what every gate's holds could ask of one agent.
 const agentCallsPerSecond = 5000
 
+// gateName is the common name in the gate's client certificate. An agent answers no other caller.
+const gateName = "admissiond"
+
 type agentRole struct {
 	nodeName, listen            string
 	certFile, keyFile           string
-	clientCA, gateName          string
+	clientCA                    string
 	runtimeSocket, deviceSocket string
 	checkpoint                  string
 	jitter                      time.Duration
@@ -38,7 +41,6 @@ func (r *agentRole) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&r.certFile, "tls-cert-file", "", "PEM certificate chain to serve. It is reloaded when it changes.")
 	f.StringVar(&r.keyFile, "tls-key-file", "", "PEM key of --tls-cert-file.")
 	f.StringVar(&r.clientCA, "client-ca-file", "", "PEM certificates that verify the gate's client certificate.")
-	f.StringVar(&r.gateName, "gate-name", "admissiond", "Common name of the gate's client certificate. No other caller is answered.")
 	f.StringVar(&r.runtimeSocket, "runtime-socket", "", "Path of the container runtime's CRI socket. Without one, the agent estimates what still runs.")
 	f.StringVar(&r.deviceSocket, "pod-resources-socket", "", "Path of the kubelet's pod-resources socket, for the health of devices.")
 	f.StringVar(&r.checkpoint, "checkpoint-file", "", "File that keeps the sizes of force-deleted pods across a restart.")
@@ -112,7 +114,7 @@ func (r *agentRole) server(d *daemon.Daemon) (*grpcserver.Server, error) {
 		return nil, err
 	}
 	if files != nil {
-		o.Certificate, o.VerifyClient = files.Certificate, authority.VerifyClient(r.gateName)
+		o.Certificate, o.VerifyClient = files.Certificate, authority.VerifyClient(gateName)
 	}
 	return grpcserver.New(d, o)
 }

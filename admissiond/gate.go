@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -25,13 +24,15 @@ import (
 	"github.com/nodewell-io/nodewell/services/grpcserver"
 )
 
+// agentService is in the gate's namespace, and its name is in every agent's certificate.
+const agentService = "admissiond-agent"
+
 type gateRole struct {
 	hook
 
 	mode, listen  string
 	escalateAfter time.Duration
 
-	agentService, agentName      string
 	agentCA, agentCert, agentKey string
 	agentTimeout                 time.Duration
 	agentHost                    netip.Addr
@@ -42,8 +43,6 @@ func (r *gateRole) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&r.mode, "mode", "enforce", "enforce holds pods back; audit only reports what it would.")
 	f.StringVar(&r.listen, "listen", ":9090", "Address of the gRPC service for people. With --insecure, an empty host is 127.0.0.1.")
 	f.DurationVar(&r.escalateAfter, "no-schedule-after", 0, "Make a Node's steering taint NoSchedule once it has refused pods for this long. 0 never does.")
-	f.StringVar(&r.agentService, "agent-service", "admissiond-agent", "Service of the agents, in the gate's namespace.")
-	f.StringVar(&r.agentName, "agent-server-name", "", "Name in the agents' certificate. Empty means <agent-service>.<namespace>.svc.")
 	f.StringVar(&r.agentCA, "agent-ca-file", "", "PEM certificates that verify the agents.")
 	f.StringVar(&r.agentCert, "agent-client-cert-file", "", "PEM client certificate to show the agents. It is reloaded when it changes.")
 	f.StringVar(&r.agentKey, "agent-client-key-file", "", "PEM key of --agent-client-cert-file.")
@@ -97,7 +96,7 @@ func (r *gateRole) run(ctx context.Context, d *daemon.Daemon) error {
 	relay.MarkServing()
 	d.AddReadyCheck("watches", func() error { return errors.Join(g.Ready(), pool.Directory.Health.Ready()) })
 
-	group.Go(func() error { pool.Directory.Run(ctx, c.api, d.Namespace, r.agentService); return nil })
+	group.Go(func() error { pool.Directory.Run(ctx, c.api, d.Namespace, agentService); return nil })
 	group.Go(func() error { pool.Run(ctx); return nil })
 	group.Go(func() error { g.Run(ctx); return nil })
 	group.Go(func() error { return steerer.Run(ctx) })
@@ -113,7 +112,7 @@ func (r *gateRole) pool(d *daemon.Daemon) (*agents.Pool, error) {
 	}
 	o := agents.Options{Directory: &agents.Directory{}, Credentials: insecure.NewCredentials, ReachTimeout: r.agentTimeout, Host: r.agentHost}
 	if files != nil {
-		name := cmp.Or(r.agentName, r.agentService+"."+d.Namespace+".svc")
+		name := agentService + "." + d.Namespace + ".svc"
 		o.Credentials = func() credentials.TransportCredentials {
 			return credentials.NewTLS(&tls.Config{
 				MinVersion: tls.VersionTLS13, ServerName: name, RootCAs: authority.Pool(), GetClientCertificate: files.ClientCertificate,
