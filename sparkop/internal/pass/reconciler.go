@@ -10,12 +10,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
 )
@@ -51,7 +51,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
 	p := &Pass{Env: r.Env, Owner: owner, Now: r.Env.Clock.Now(), Memo: r.memo(owner), busy: r.Busy}
-	if order, err := resourceversion.CompareResourceVersion(owner.GetResourceVersion(), p.Memo.written); err == nil && order < 0 {
+	if kubemeta.Older(owner.GetResourceVersion(), p.Memo.written) {
 		return reconcile.Result{RequeueAfter: catchUp}, nil
 	}
 	p.Finalizer = controllerutil.ContainsFinalizer(owner, owner.SparkKind().Finalizer)

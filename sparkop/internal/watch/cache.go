@@ -19,6 +19,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/driver"
 	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
@@ -65,20 +66,12 @@ func CacheOptions(selector string) (cache.Options, error) {
 	}
 	resources, err := labels.Parse(selector + notSentinel)
 	pods, errPods := labels.Parse(sparkv1.RoleLabel + " in (driver,executor,master,worker)")
+	// Stripping is safe because a write of status ignores metadata, and every other write is a patch.
 	return cache.Options{ByObject: map[client.Object]cache.ByObject{
-		&sparkv1.SparkApplication{}: {Label: resources, Transform: stripResource},
-		&sparkv1.SparkCluster{}:     {Label: resources, Transform: stripResource},
+		&sparkv1.SparkApplication{}: {Label: resources, Transform: kubemeta.Strip},
+		&sparkv1.SparkCluster{}:     {Label: resources, Transform: kubemeta.Strip},
 		&corev1.Pod{}:               {Label: pods, Transform: StripPod},
 	}}, errors.Join(err, errPods)
-}
-
-// stripResource is safe because a write of status ignores metadata, and every other write is a patch.
-func stripResource(object any) (any, error) {
-	if r, ok := object.(sparkv1.Resource); ok {
-		r.SetManagedFields(nil)
-		delete(r.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
-	}
-	return object, nil
 }
 
 // StripPod keeps what a pass reads of a pod.
