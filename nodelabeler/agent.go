@@ -58,8 +58,8 @@ func checkSender(s *report.Sender) error {
 }
 
 func addHostFlags(f *pflag.FlagSet, h *discovery.Host) {
+	h.Proc = "/proc" // What is read there is the same in any container.
 	f.StringVar(&h.Root, "host-root", "/", "Folder that holds the host's sys, etc/os-release, boot and lib/modules.")
-	f.StringVar(&h.Proc, "proc-dir", "/proc", "A mount of /proc.")
 	f.StringVar(&h.FeatureDir, "feature-dir", "/etc/kubernetes/node-feature-discovery/features.d", "Folder of feature files.")
 	f.StringSliceVar(&h.PCIClasses, "pci-classes", []string{"03", "0b40", "12"}, "PCI classes, or their first digits, whose devices get a label.")
 	f.StringSliceVar(&h.PCIFields, "pci-label-fields", []string{"class", "vendor"}, "What names a PCI label, of "+strings.Join(discovery.PCIFields, ", ")+".")

@@ -19,6 +19,9 @@ import (
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
+// agentAccount is the agents' ServiceAccount, in this pod's namespace. Nobody else may report.
+const agentAccount = "nodelabeler-agent"
+
 // callsPerSecond is for all agents together, which are one user. Each Node has its own limit too.
 const callsPerSecond = 50000
 
@@ -74,7 +77,7 @@ func (o *options) serveAgents(op *operator.Operator, c *controller.Controller) e
 	return op.Manager.Add(manager.RunnableFunc(func(ctx context.Context) error {
 		grpc, err := grpcserver.New(op.Daemon, grpcserver.Options{
 			Listen: o.listen, Certificate: certificate, CallsPerSecond: callsPerSecond,
-			Policy: server.Policy("system:serviceaccount:" + op.Namespace + ":" + o.agentAccount),
+			Policy: server.Policy("system:serviceaccount:" + op.Namespace + ":" + agentAccount),
 		})
 		if err != nil {
 			return err

@@ -22,7 +22,7 @@ type options struct {
 	controller   controller.Options
 	defaultRules []string
 
-	listen, certFile, keyFile, agentAccount string
+	listen, certFile, keyFile string
 }
 
 func (o *options) addFlags(f *pflag.FlagSet) {
@@ -44,7 +44,6 @@ func (o *options) addFlags(f *pflag.FlagSet) {
 	f.StringVar(&o.listen, "listen", "", "Address at which the leader takes agents' reports, such as :9090. Empty takes none.")
 	f.StringVar(&o.certFile, "tls-cert-file", "", "PEM certificate chain to serve to agents. It is reloaded when it changes.")
 	f.StringVar(&o.keyFile, "tls-key-file", "", "PEM key of --tls-cert-file.")
-	f.StringVar(&o.agentAccount, "agent-service-account", "nodelabeler-agent", "The agents' ServiceAccount, in this pod's namespace. Nobody else may report.")
 	f.DurationVar(&c.ReportInterval, "report-interval", time.Minute, "How often agents report when nothing changes.")
 }
 
