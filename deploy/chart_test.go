@@ -102,6 +102,25 @@ func TestOnlyNodeMetadataMayListOrWatchNodes(t *testing.T) {
 	assert.Equal(t, []string{"nodewell-nodemetadata"}, slices.Compact(allowed))
 }
 
+func TestPeopleAreBoundOnlyByNameAndViewersCannotReadLedgers(t *testing.T) {
+	bound := func(flags ...string) (grants []string) {
+		for _, binding := range decode[rbacv1.RoleBinding](t, render(t, append(flags, everything, noCRDs)...), "RoleBinding", "ClusterRoleBinding") {
+			for _, subject := range binding.Subjects {
+				if subject.Kind != rbacv1.ServiceAccountKind || strings.HasPrefix(subject.Name, "nodewell-") {
+					grants = append(grants, subject.Name+": "+binding.RoleRef.Kind+" "+binding.RoleRef.Name)
+				}
+			}
+		}
+		return grants
+	}
+	accounts := []string{"nodewell-viewer: ClusterRole nodewell-reader", "nodewell-inspector: ClusterRole nodewell-admission-viewer"}
+	assert.ElementsMatch(t, accounts, bound())
+	assert.ElementsMatch(t, append(accounts,
+		"sre: Role nodewell-viewer", "sre: ClusterRole nodewell-viewer",
+		"oncall: Role nodewell-viewer", "oncall: ClusterRole nodewell-viewer", "oncall: Role nodewell-inspector",
+	), bound(`--set-json=plugin={"viewers": [{"kind": "Group", "name": "sre"}], "inspectors": [{"kind": "User", "name": "oncall"}]}`))
+}
+
 func TestWatchNamespacesLeavesNoClusterWideAccessToPods(t *testing.T) {
 	all := render(t, noCRDs, "--set=rayop.enabled=true,rayop.watchNamespaces={a,b}")
 	var namespaces []string

@@ -73,11 +73,11 @@ func checkValue(key, value string) error {
 
 // instances returns a feature, provided that the report covers the elements.
 func (f *Facts) instances(feature string, elements ...string) ([]*nodelabelerv1.Instance, error) {
-	if f.absence != "" {
-		return nil, doubt(f.absence)
-	}
 	if f.recorded {
 		return nil, doubt("only the Node's agent knows " + feature)
+	}
+	if f.absence != "" {
+		return nil, doubt(f.absence)
 	}
 	for _, element := range elements {
 		if !slices.Contains(f.asked, feature+"."+element) && !slices.Contains(f.asked, feature+".*") {

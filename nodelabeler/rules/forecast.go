@@ -6,7 +6,7 @@ import (
 	"unique"
 )
 
-var nothingRecorded = NoFacts("only the Node's agent knows its labels")
+var nothingRecorded = &Facts{recorded: true, absence: "the Node has no label from its agent, which may not have reported"}
 
 // Recorded is for those who do not hear the agents. It returns as much of a report as
 // the Node itself shows: the labels that the rules have taken from it.

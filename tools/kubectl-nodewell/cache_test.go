@@ -224,6 +224,8 @@ func (s *site) testOutage(t *testing.T) {
 	s.kubectl(t, "delete", "pod", inSystem, "nodemetadata-0", "nodemetadata-1")
 	assert.Contains(t, s.refused(t, "nodes"), "nodemetadata has no ready pod")
 	assert.Contains(t, s.refused(t, "status"), "nodemetadata: 0 of 2 pods are ready")
+	s.kubectl(t, "patch", "clusterrolebinding/nodewell-nodemetadata", "--type=json", `--patch=[{"op": "replace", "path": "/subjects/0/namespace", "value": "platform"}]`)
+	assert.Contains(t, s.refused(t, "nodes"), "nodemetadata is not installed in the namespace platform")
 	s.kubectl(t, "delete", "clusterrolebinding", "nodewell-nodemetadata")
 	assert.Contains(t, s.refused(t, "status"), "the chart is not installed")
 }

@@ -45,7 +45,7 @@ func (s *site) testPreview(t *testing.T) {
 	eventually(t, func(c *assert.CollectT) { assert.Equal(c, before, s.labels(c)) })
 	s.says(t, "preview -f "+file(t, moved), "0 of 13 Nodes would change.")
 
-	s.says(t, "preview -f "+file(t, rule("kernel", "labels: {k: {from: ['@kernel.version.major']}}")), "kernel unknown 13 ", "dryRun: true")
+	s.says(t, "preview -f "+file(t, rule("kernel", "labels: {k: {from: ['@kernel.version.major']}}")), "kernel unknown 13 ", "only the Node's agent knows kernel.version", "dryRun: true")
 	// Only this installation's flags allow taints, and forbid that one.
 	s.says(t, "preview -f "+file(t, rule("t", "taints: [{key: t, effect: NoExecute}]")), "add taint t:NoExecute")
 	assert.Contains(t, s.refused(t, "preview", "-f", file(t, rule("t", "taints: [{key: "+v1alpha1.DefaultStartupTaint+", effect: NoSchedule}]"))), "this is the startup taint")

@@ -85,7 +85,7 @@ func newSite(t *testing.T) *site {
 	require.NoError(t, err)
 	t.Cleanup(s.runtime.Close)
 	must(admission.StartAgent(ctx, gated, s.runtime.Flags()...))
-	gate, err := admission.StartGate(ctx, cache, "--agent-timeout=5s")
+	gate, err := admission.StartGate(ctx, cache, "--agent-timeout=2s")
 	require.NoError(t, err)
 	require.NoError(t, s.RegisterWebhooks(ctx, gate.Daemon))
 	s.daemons = map[string]*localcluster.Daemon{

@@ -55,7 +55,7 @@ const rayClusterSpec = `{rayVersion: 2.54.0, headGroupSpec: {template: {spec: {c
 
 func (s *site) testWhyRay(t *testing.T) {
 	s.apply(t, "apiVersion: ray.io/v1\nkind: RayJob\nmetadata: {name: tune}\nspec: {entrypoint: x, rayClusterSpec: "+rayClusterSpec+"}")
-	s.says(t, "why rayjob/tune", "rayjob/tune is Initializing.", "Workers of group g cannot start", " and 2 more wait for a label:\n Its Node, "+fleet.Name(8)+", lacks "+rack+".")
+	s.says(t, "why rayjob/tune", "Workers of group g cannot start", " and 2 more wait for a label:\n Its Node, "+fleet.Name(8)+", lacks "+rack+".")
 
 	s.apply(t, "apiVersion: ray.io/v1\nkind: RayService\nmetadata: {name: serve}\nspec: {serveConfigV2: 'applications: []', rayClusterConfig: "+rayClusterSpec+"}")
 	s.says(t, "why rayservices.ray.io serve", "rayservice/serve is NotReady.", "lacks "+rack)

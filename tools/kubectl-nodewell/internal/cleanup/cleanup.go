@@ -157,7 +157,7 @@ func (r *Report) Print(p *output.Page) {
 		skipped = append(skipped, component+": "+r.Skipped[component])
 	}
 	for _, w := range r.Workloads {
-		held = append(held, fmt.Sprintf("%s/%s in the ClusterQueue %s: kubectl delete -n %[1]s %[4]s", w.Namespace, w.Name, w.ClusterQueue, w.Owner))
+		held = append(held, fmt.Sprintf("%s/%s in the ClusterQueue %s: kubectl delete -n %[1]s %[4]s", w.Namespace, w.Name, w.ClusterQueue, output.Word(w.Owner)))
 	}
 	p.List("Workloads that hold quota until their owner is deleted", held)
 	p.List("Left alone, as still in use", skipped)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -58,7 +60,9 @@ func (a *app) watch() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return nodes.Watch(cmd.Context(), cache, &q, changesOnly, a.Out, a.ErrOut)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt)
+			defer stop()
+			return nodes.Watch(ctx, cache, &q, changesOnly, a.Out, a.ErrOut)
 		},
 	})
 	cmd.Flags().BoolVar(&changesOnly, "watch-only", false, "Leave out the first list.")
@@ -199,6 +203,8 @@ func (a *app) cleanup() *cobra.Command {
 			if err := rules.CheckLabel(o.StartupTaint, ""); err != nil {
 				return nil, fmt.Errorf("--startup-taint: %w", err)
 			}
+			ctx, stop := signal.NotifyContext(ctx, os.Interrupt) // To say what was done until then.
+			defer stop()
 			return cleanup.Run(ctx, c, o)
 		}),
 	}

@@ -48,7 +48,7 @@ func (r *Report) printLabels(p *output.Page) {
 		p.Row(label.Key, label.Value, output.OrNone(label.Rule))
 	}
 	if others := len(r.Labels) - len(shown); others > 0 {
-		p.Linef("No rule gave the other %s; --all-labels shows them.", output.Count(others, "label"))
+		p.Linef("Other writers have set %s; --all-labels shows them.", output.Count(others, "label"))
 	}
 }
 

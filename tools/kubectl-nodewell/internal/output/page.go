@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/liggitt/tabwriter"
@@ -78,6 +79,16 @@ func (p *Page) Flush() error { return errors.Join(p.table.Flush(), p.out.Flush()
 
 // OrNone fills an empty cell as kubectl does.
 func OrNone(text string) string { return cmp.Or(text, "<none>") }
+
+var plainWord = regexp.MustCompile(`^[a-z0-9][-a-z0-9./]*$`)
+
+// Word keeps text that no server has validated as one word of a command that we suggest.
+func Word(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
 
 // Count returns "1 Node" or "2 Nodes".
 func Count(n int, noun string) string {

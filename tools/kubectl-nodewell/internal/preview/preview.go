@@ -208,7 +208,7 @@ func (r *Report) Print(p *output.Page) {
 		p.Linef("On %d, that can cost a running pod its Node. nodelabeler holds such a change for approval if it reaches many.", r.Disrupted)
 	}
 	if r.Undecided > 0 {
-		p.Linef("On %d, an input is not known here. To have the agents answer, apply the rule with dryRun: true and read its status.", r.Undecided)
+		p.Linef("On %d, an input is not known, so more may change. If it is an agent's fact, apply the rule with dryRun: true and read its status.", r.Undecided)
 	}
 	p.List("Notes", r.Notes)
 }

@@ -163,7 +163,7 @@ func (s *search) refine(finding Finding) Finding {
 		return finding
 	case len(s.starting) == s.matching:
 		return Finding{WaitsFor: Label, Detail: "Each Node that it could use still has the startup taint, which goes once the Node has its labels.",
-			Advice: "See: kubectl nodewell explain " + s.starting[0]}
+			Advice: "Run kubectl nodewell explain " + s.starting[0]}
 	default:
 		finding.Detail += "\nThe startup taint is still on " + output.Count(len(s.starting), "Node") + " that it could use, such as " + s.starting[0] + "."
 		return finding

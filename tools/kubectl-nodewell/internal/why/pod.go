@@ -14,6 +14,7 @@ import (
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
+	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/output"
 )
 
 func (q *inquiry) pod(ctx context.Context, pod *corev1.Pod) (state string) {
@@ -103,7 +104,7 @@ func judgeGates(pod *corev1.Pod) (findings []Finding) {
 	for _, gate := range pod.Spec.SchedulingGates {
 		finding := Finding{WaitsFor: Gate, Detail: "It has the scheduling gate " + gate.Name + ".", Advice: "Whichever controller set the gate removes it."}
 		if gate.Name == "kueue.x-k8s.io/admission" {
-			finding.WaitsFor, finding.Advice = Quota, "See: kubectl get workloads -n "+pod.Namespace
+			finding.WaitsFor, finding.Advice = Quota, "Run kubectl get workloads -n "+pod.Namespace
 		}
 		findings = append(findings, finding)
 	}
@@ -115,7 +116,7 @@ func judgeScheduling(pod *corev1.Pod) Finding {
 	condition := cluster.Condition(pod, corev1.PodScheduled)
 	_, refusal, _ := strings.Cut(condition.Message, "denied the request: ")
 	node, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(refusal, "the kubelet of "), "Node "), " ")
-	explain := "kubectl nodewell explain " + node
+	explain := "kubectl nodewell explain " + output.Word(node)
 	switch notYet := strings.Contains(refusal, admissionapi.NotYet); {
 	case notYet && strings.Contains(refusal, "(UnexpectedAdmissionError)") && !strings.Contains(refusal, admissionapi.InTheWay):
 		return Finding{WaitsFor: Device, Detail: refusal, Advice: "See whether the device plugin on " + node + " is running."}
@@ -147,11 +148,11 @@ func judgeContainers(pod *corev1.Pod) (findings []Finding) {
 			if c.State.Terminated == nil {
 				logs += " --previous"
 			}
-			findings = append(findings, Finding{WaitsFor: Container, Detail: fmt.Sprintf("%s exited with %d (%s).", c.Name, ended.ExitCode, ended.Reason), Advice: "See: " + logs})
+			findings = append(findings, Finding{WaitsFor: Container, Detail: fmt.Sprintf("%s exited with %d (%s).", c.Name, ended.ExitCode, ended.Reason), Advice: "Run " + logs})
 		case waiting != nil && waiting.Reason != "PodInitializing":
-			findings = append(findings, Finding{WaitsFor: Container, Detail: strings.TrimSuffix(c.Name+" is in "+waiting.Reason+": "+waiting.Message, ": "), Advice: "See: " + see})
+			findings = append(findings, Finding{WaitsFor: Container, Detail: strings.TrimSuffix(c.Name+" is in "+waiting.Reason+": "+waiting.Message, ": "), Advice: "Run " + see})
 		case c.State.Running != nil && !c.Ready:
-			findings = append(findings, Finding{WaitsFor: Container, Detail: c.Name + " runs, and is not ready.", Advice: "See: " + logs})
+			findings = append(findings, Finding{WaitsFor: Container, Detail: c.Name + " runs, and is not ready.", Advice: "Run " + logs})
 		}
 	}
 	if len(findings) == 0 {

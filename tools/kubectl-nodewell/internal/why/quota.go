@@ -44,7 +44,7 @@ func (q *inquiry) suspended(ctx context.Context, name string, object metav1.Obje
 
 func resume(name, namespace string) Finding {
 	return Finding{WaitsFor: Resume, Detail: "spec.suspend is true.",
-		Advice: fmt.Sprintf(`Run: kubectl patch -n %s %s --type merge -p '{"spec": {"suspend": false}}'`, namespace, name)}
+		Advice: fmt.Sprintf(`Run kubectl patch -n %s %s --type merge -p '{"spec": {"suspend": false}}'`, namespace, name)}
 }
 
 func judgeWorkload(w *kueue.Workload) []Finding {
@@ -61,7 +61,7 @@ func judgeWorkload(w *kueue.Workload) []Finding {
 		return nil
 	case !ptr.Deref(w.Spec.Active, true):
 		return finding("is deactivated: "+said(kueue.WorkloadEvicted),
-			fmt.Sprintf(`Run: kubectl patch workload -n %s %s --type merge -p '{"spec": {"active": true}}'`, w.Namespace, w.Name))
+			fmt.Sprintf(`Run kubectl patch workload -n %s %s --type merge -p '{"spec": {"active": true}}'`, w.Namespace, w.Name))
 	case holds(kueue.WorkloadEvicted) && holds(kueue.WorkloadQuotaReserved):
 		return finding("is evicted: "+said(kueue.WorkloadEvicted), "It queues again once its pods have stopped.")
 	case holds(kueue.WorkloadAdmitted):
@@ -73,7 +73,7 @@ func judgeWorkload(w *kueue.Workload) []Finding {
 				checks = append(checks, strings.TrimSpace(fmt.Sprintf("%s (%s) %s", check.Name, check.State, check.Message)))
 			}
 		}
-		return finding("has quota, and is not yet admitted: "+strings.Join(checks, "; "), "See: kubectl describe workload -n "+w.Namespace+" "+w.Name)
+		return finding("has quota, and is not yet admitted: "+strings.Join(checks, "; "), "Run kubectl describe workload -n "+w.Namespace+" "+w.Name)
 	case said(kueue.WorkloadQuotaReserved) == "":
 		return finding("is in the queue "+string(w.Spec.QueueName)+", and Kueue has yet to try it.", "Others may be ahead of it, or Kueue may be down: "+queue)
 	default:

@@ -148,7 +148,7 @@ func (q *inquiry) operator(ctx context.Context, name string, untouched, deleted 
 	case absent && untouched:
 		finding.Detail, finding.Advice = name+" is not installed.", "Set "+name+".enabled in the chart."
 	case err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return cluster.Ready(&pod) }):
-		finding.Detail, finding.Advice = name+" has no ready pod, so the object's status may be out of date.", "Run: kubectl nodewell status"
+		finding.Detail, finding.Advice = name+" has no ready pod, so the object's status may be out of date.", "Run kubectl nodewell status"
 	case !untouched:
 		return
 	}
@@ -162,10 +162,13 @@ func (q *inquiry) warnings(ctx context.Context, object metav1.Object) {
 		return
 	}
 	slices.SortFunc(events.Items, func(a, b corev1.Event) int { return lastSeen(&b).Compare(lastSeen(&a)) })
-	for _, event := range events.Items[:min(shown, len(events.Items))] {
-		if !slices.ContainsFunc(q.report.Findings, func(f Finding) bool { return strings.Contains(event.Message, f.Detail) }) {
+	reasons := map[string]bool{}
+	for _, event := range events.Items {
+		told := slices.ContainsFunc(q.report.Findings, func(f Finding) bool { return strings.Contains(event.Message, f.Detail) })
+		if !told && !reasons[event.Reason] && len(reasons) < shown {
 			q.report.Warnings = append(q.report.Warnings, event.Reason+": "+event.Message)
 		}
+		reasons[event.Reason] = true
 	}
 }
 
