@@ -72,7 +72,7 @@ func (s *serving) get(t *testing.T) {
 		_, err := s.api.Get(t.Context(), fleet.Name(rand.N(s.nodes)), metav1.GetOptions{})
 		return err
 	}
-	ourLatency, liveLatency := medianOf(t, 3000, ours), medianOf(t, 3000, live)
+	ourLatency, liveLatency := mediansInTurns(t, ours, live)
 	ourRate, liveRate := callsPerSecond(t, ours), callsPerSecond(t, live)
 	table("Three labels of one Node", "read\tmedian, one at a time\tcalls a second, 16 at a time",
 		fmt.Sprintf("GetNode\t%v\t%.0f", ourLatency, ourRate), fmt.Sprintf("live metadata read\t%v\t%.0f", liveLatency, liveRate))
@@ -101,6 +101,15 @@ func (s *serving) list(t *testing.T) {
 		fmt.Sprintf("ListNodes, three labels\t%v", ours(&v1.Projection{LabelKeys: threeLabels})),
 		fmt.Sprintf("ListNodes, whole records\t%v", ours(nil)),
 		fmt.Sprintf("metadata list from the API server's cache\t%v", live))
+}
+
+// mediansInTurns lets whatever else the machine is doing fall on both calls alike.
+func mediansInTurns(t *testing.T, a, b func() error) (medianA, medianB time.Duration) {
+	var ofA, ofB []time.Duration
+	for range 11 {
+		ofA, ofB = append(ofA, medianOf(t, 1000, a)), append(ofB, medianOf(t, 1000, b))
+	}
+	return percentile(ofA, 0.5), percentile(ofB, 0.5)
 }
 
 func medianOf(t *testing.T, calls int, call func() error) time.Duration {

@@ -54,8 +54,8 @@ type Options struct {
 	// CAFile holds the PEM certificates to trust, and is read at each handshake.
 	// Empty trusts the system's roots.
 	CAFile string
-	// TokenFile holds a ServiceAccount token for [Audience], and is read at each
-	// call. Required unless Insecure is set.
+	// TokenFile holds a ServiceAccount token for [Audience], and is read again once
+	// a second at most. Required unless Insecure is set.
 	TokenFile string
 	// ServerName is the name to expect in the server's certificate. Empty expects
 	// the host in Address.
