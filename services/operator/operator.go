@@ -79,6 +79,7 @@ func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache
 	}
 	caching.DefaultNamespaces = op.CacheNamespaces()
 	caching.ReaderFailOnMissingInformer = true
+	caching.NewInformer = newInformer
 	caching.SyncPeriod = new(time.Duration(0))
 	op.Manager, err = manager.New(op.Kube, manager.Options{
 		Scheme:                        scheme,
