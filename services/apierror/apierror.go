@@ -5,6 +5,7 @@ package apierror
 import (
 	"errors"
 	"net/http"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -24,6 +25,13 @@ func Refused(err error) bool {
 	// Admission runs before storage, yet its failures share code 500 with etcd's.
 	return clientError || strings.Contains(s.Message, "failed calling webhook")
 }
+
+// denial matches the authorizer's words, and those of an admission plug-in that has yet to sync.
+var denial = regexp.MustCompile(`User ".*" cannot \w+ resource "|not yet ready to handle request`)
+
+// Denied reports whether a 403 is about the caller and says nothing of the object. An API
+// server answers everyone so while it starts, until it has read the roles.
+func Denied(err error) bool { return apierrors.IsForbidden(err) && denial.MatchString(err.Error()) }
 
 // Superseded reports whether a write lost to a change or a deletion, which the
 // caller's watch is about to deliver.

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nodewell-io/nodewell/services/kubemeta"
+	"github.com/nodewell-io/nodewell/services/apierror"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
 )
@@ -155,7 +156,7 @@ func (p *Pass) WriteError(object client.Object, err error) error {
 		return nil
 	}
 	wrapped := fmt.Errorf("creating %s: %w", p.Describe(object), err)
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) ||
+	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && !apierror.Denied(err) ||
 		apierrors.IsNotFound(err) || apierrors.IsRequestEntityTooLargeError(err) {
 		return Reject(wrapped)
 	}

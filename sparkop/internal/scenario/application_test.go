@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -8,6 +9,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -214,6 +216,28 @@ func TestAFailingCreateIsRetriedForAsLongAsADriverHasToStart(t *testing.T) {
 	w.clock.Step(4 * time.Minute)
 	w.pass()
 	w.inState(sparkv1.SchedulingFailure)
+}
+
+func TestAnAPIServerThatHasYetToReadItsRolesFailsNothing(t *testing.T) {
+	forbidden := func(why string) error {
+		return apierrors.NewForbidden(corev1.Resource("services"), "", errors.New(why))
+	}
+	t.Run("a quota does", func(t *testing.T) {
+		w := plainApp(t)
+		w.faults["create Service"] = forbidden("exceeded quota: services")
+		w.pass()
+		w.inState(sparkv1.SchedulingFailure)
+	})
+	bothKinds(t, func(w *world) {
+		w.label(queue.QueueLabel, "")
+		w.faults["create Service"] = forbidden(`User "system:serviceaccount:nodewell-system:sparkop" cannot create resource "services" in API group "" in the namespace "a"`)
+		w.faults["apply Service"] = w.faults["create Service"]
+		w.Positive(w.pass())
+		w.inState(sparkv1.Submitted)
+		clear(w.faults)
+		w.pass()
+		w.True(w.status().Phase().Active())
+	})
 }
 
 func TestARefusedReadOfAnExistingObjectFailsNothing(t *testing.T) {
