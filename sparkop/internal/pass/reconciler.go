@@ -15,8 +15,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/nodewell-io/nodewell/services/kubemeta"
 	"github.com/nodewell-io/nodewell/services/apierror"
+	"github.com/nodewell-io/nodewell/services/kubemeta"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
 )
