@@ -13,7 +13,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
-	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -46,13 +45,7 @@ func newRuleKeeper(ctx context.Context, op *operator.Operator, f *fleet.Fleet, m
 	if err != nil {
 		return nil, fmt.Errorf("watching NodeLabelRules: %w", err)
 	}
-	signal := func(any) {
-		select {
-		case k.changed <- struct{}{}:
-		default:
-		}
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: signal, DeleteFunc: signal, UpdateFunc: func(_, rule any) { signal(rule) }})
+	_, err = informer.AddEventHandler(operator.Signal(k.changed))
 	return k, err
 }
 

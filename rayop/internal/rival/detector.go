@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	toolscache "k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -84,19 +83,12 @@ func (d *Detector) OnChange(listener func(context.Context)) {
 }
 
 func (d *Detector) run(ctx context.Context) error {
-	poke := func(any) {
-		select {
-		case d.poke <- struct{}{}:
-		default:
-		}
-	}
 	for _, kind := range []client.Object{&corev1.Pod{}, &coordinationv1.Lease{}} {
 		informer, err := d.cache.GetInformer(ctx, kind)
 		if err != nil {
 			return fmt.Errorf("watching for KubeRay: %w", err)
 		}
-		handler := toolscache.ResourceEventHandlerFuncs{AddFunc: poke, DeleteFunc: poke, UpdateFunc: func(_, o any) { poke(o) }}
-		if _, err := informer.AddEventHandler(handler); err != nil {
+		if _, err := informer.AddEventHandler(operator.Signal(d.poke)); err != nil {
 			return err
 		}
 	}
