@@ -19,6 +19,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/metadata/metadatainformer"
@@ -38,7 +39,7 @@ import (
 const sparkCallers = 32
 
 type sparkCost struct {
-	create, delete time.Duration
+	create, end, delete time.Duration
 	// usage is sparkop's, once every application runs and has its events.
 	usage usage
 }
@@ -49,7 +50,7 @@ func TestSpark(t *testing.T) {
 	var floor, ours sparkCost
 	var submit time.Duration
 	t.Run("floor", func(t *testing.T) { floor = newSparkSite(t).floor(n) })
-	t.Run("sparkop", func(t *testing.T) { ours = newSparkSite(t).operate(n, true) })
+	t.Run("sparkop", func(t *testing.T) { ours = newSparkSite(t).operate(n, false) })
 	t.Run("spark-submit", func(t *testing.T) { submit = newSparkSite(t).submitCPU() })
 	each := ours.usage.cpu / time.Duration(n)
 	table(fmt.Sprint(n, " applications"), "\tall have drivers\tall deleted\tCPU each\tpeak RSS",
@@ -65,15 +66,16 @@ func TestSpark(t *testing.T) {
 func TestSparkAtTenTimesTheSize(t *testing.T) {
 	n := size(t, "SPARK_APPS", 1000)
 	var usual, large sparkCost
-	t.Run("usual", func(t *testing.T) { usual = newSparkSite(t).operate(n, false) })
-	t.Run("large", func(t *testing.T) { large = newSparkSite(t).operate(10*n, false) })
+	t.Run("usual", func(t *testing.T) { usual = newSparkSite(t).operate(n, true) })
+	t.Run("large", func(t *testing.T) { large = newSparkSite(t).operate(10*n, true) })
 	row := func(n int, c sparkCost) string {
-		return fmt.Sprintf("%d\t%.1f s\t%.1f s\t%.0f MiB", n, c.create.Seconds(), c.usage.cpu.Seconds(), c.usage.peakRSS/(1<<20))
+		return fmt.Sprintf("%d\t%.1f s\t%.1f s\t%.0f MiB\t%.1f s\t%.1f s", n, c.create.Seconds(), c.usage.cpu.Seconds(), c.usage.peakRSS/(1<<20), c.end.Seconds(), c.delete.Seconds())
 	}
-	table("sparkop", "applications\tall have drivers\tCPU\tpeak RSS", row(n, usual), row(10*n, large))
+	table("sparkop", "applications\tall have drivers\tCPU\tpeak RSS\tall ended\tall deleted", row(n, usual), row(10*n, large))
 	atMost(t, "growth of the time to drivers", large.create.Seconds()/usual.create.Seconds(), 10)
 	atMost(t, "growth of sparkop's CPU", large.usage.cpu.Seconds()/usual.usage.cpu.Seconds(), 10)
 	atMost(t, "growth of sparkop's peak RSS", large.usage.peakRSS/usual.usage.peakRSS, 10)
+	atMost(t, "growth of the time to end and delete them", (large.end+large.delete).Seconds()/(usual.end+usual.delete).Seconds(), 10)
 }
 
 type sparkSite struct {
@@ -166,16 +168,34 @@ func (s sparkSite) timeDeletion(n int) time.Duration {
 	return time.Since(start)
 }
 
-func (s sparkSite) operate(n int, thenDelete bool) (cost sparkCost) {
-	meter := measure(s.t, s.startSparkop().PID())
+// timeEnding has every driver succeed, and waits until sparkop has released them all.
+func (s sparkSite) timeEnding(n int, op *localcluster.Daemon) time.Duration {
+	pods := s.count(coreResource("pods"))
+	succeeded, start := client.RawPatch(types.MergePatchType, []byte(`{"status":{"phase":"Succeeded"}}`)), time.Now()
+	s.each(n, func(ctx context.Context, i int) error {
+		return s.admin.Status().Patch(ctx, &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceDefault, Name: sparkApp(i).Name + "-0-driver"}}, succeeded)
+	})
+	s.await(func() bool { return pods.Load() == 0 })
+	require.Eventually(s.t, func() bool {
+		metrics, err := op.Metrics(s.t.Context())
+		return err == nil && metrics.Sum("sparkop_transitions_total", "state="+string(sparkv1.ResourceReleased)) == float64(n)
+	}, 20*time.Minute, 250*time.Millisecond)
+	return time.Since(start)
+}
+
+// operate starts n applications and deletes them, while they run or once they have ended.
+func (s sparkSite) operate(n int, letEnd bool) (cost sparkCost) {
+	op := s.startSparkop()
+	meter := measure(s.t, op.PID())
 	cost.create = s.timeCreation(n, func(ctx context.Context, i int) error { return s.admin.Create(ctx, sparkApp(i)) })
 	const statesUntilRunning = 5
 	events := s.count(coreResource("events"))
 	s.await(func() bool { return events.Load() >= int64(statesUntilRunning*n) })
-	if cost.usage = meter.usage(); thenDelete {
-		cost.delete = s.timeDeletion(n)
-		cost.usage.peakRSS = meter.usage().peakRSS
+	if cost.usage = meter.usage(); letEnd {
+		cost.end = s.timeEnding(n, op)
 	}
+	cost.delete = s.timeDeletion(n)
+	cost.usage.peakRSS = meter.usage().peakRSS
 	return cost
 }
 
@@ -293,7 +313,7 @@ func (s sparkSite) admitOneAtATime(n int) (latencies []time.Duration) {
 	require.NoError(s.t, err)
 	defer pods.Stop()
 	const condition = `"status":"True","reason":"Admitted","message":"","lastTransitionTime":"2030-01-01T00:00:00Z"`
-	admission := client.RawPatch("application/merge-patch+json", []byte(`{"status":{
+	admission := client.RawPatch(types.MergePatchType, []byte(`{"status":{
 		"admission":{"clusterQueue":"main","podSetAssignments":[{"name":"driver","flavors":{"cpu":"any"}},{"name":"executor","flavors":{"cpu":"any"}}]},
 		"conditions":[{"type":"QuotaReserved",`+condition+`},{"type":"Admitted",`+condition+`}]}}`))
 	for i := range n {

@@ -151,14 +151,20 @@ func (s *step) ownDeadline(pod *corev1.Pod) time.Time {
 }
 
 // stopPods deletes the driver, whose executors go with it, and reports whether
-// no pod is left to wait for. The cache may say no, but not yes.
+// no pod is left to wait for.
 func (s *step) stopPods(ctx context.Context, deadline deadline) (gone bool, _ error) {
 	pods, err := s.CachedPods(ctx)
 	if err != nil {
 		return false, err
 	}
+	s.Memo.Attempt.Cached = s.Memo.Attempt.Cached || s.driverIn(pods) != nil
 	if gone, err = s.sweep(ctx, pods, deadline); !gone {
 		return false, err
+	}
+	// A cache that has seen the driver go has seen every executor that it made. That spares
+	// the API server a scan of the namespace for each ending. Quota is worth the scan.
+	if len(pods) == 0 && s.Memo.Attempt.Cached && s.app.Status.Phase().Stopping() && !s.gate.MayHoldQuota(ctx, s.Pass) {
+		return true, nil
 	}
 	if pods, err = s.LivePods(ctx); err != nil {
 		return false, err

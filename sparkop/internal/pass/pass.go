@@ -86,6 +86,8 @@ type Memo struct {
 		Requested bool
 		// Created names a driver that has all its objects, though no status says so yet.
 		Created string
+		// Cached says that the cache has shown the driver while it was being stopped.
+		Cached bool
 		// Absent says that a live read found no master.
 		Absent bool
 		// FailingSince is when creating the objects first failed.
