@@ -43,8 +43,8 @@ func TestARulesTaintGoesOnlyIfTheRuleAgrees(t *testing.T) {
 func TestALeaseCountsWhileItIsHeld(t *testing.T) {
 	now := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 	for spec, want := range map[string]bool{
-		"{holderIdentity: a, leaseDurationSeconds: 15, renewTime: '2026-01-01T11:59:00.000000Z'}": true,
-		"{holderIdentity: a, leaseDurationSeconds: 15, renewTime: '2026-01-01T11:58:00.000000Z'}": false,
+		"{holderIdentity: a, leaseDurationSeconds: 15, renewTime: '2026-01-01T11:59:40.000000Z'}": true,
+		"{holderIdentity: a, leaseDurationSeconds: 15, renewTime: '2026-01-01T11:59:20.000000Z'}": false,
 		"{holderIdentity: '', leaseDurationSeconds: 1, renewTime: '2026-01-01T12:00:00.000000Z'}": false,
 		"{holderIdentity: a}": false,
 	} {

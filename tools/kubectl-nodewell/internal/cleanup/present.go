@@ -95,7 +95,7 @@ func (s sign) find(ctx context.Context, c *cluster.Cluster) (evidence string, er
 
 // held allows for a clock that differs from the holder's.
 func held(lease *coordinationv1.LeaseSpec, now time.Time) bool {
-	const skew = time.Minute
+	const skew = 15 * time.Second
 	life := time.Duration(ptr.Deref(lease.LeaseDurationSeconds, 0)) * time.Second
 	return ptr.Deref(lease.HolderIdentity, "") != "" && lease.RenewTime != nil && now.Before(lease.RenewTime.Add(life+skew))
 }

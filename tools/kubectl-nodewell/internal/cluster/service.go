@@ -107,7 +107,9 @@ func (s *service) connect(ctx context.Context, _ string) (conn net.Conn, err err
 	defer func() {
 		s.state.Lock()
 		defer s.state.Unlock()
-		s.failure = err
+		if s.failure = err; err != nil {
+			s.renewAt = time.Time{} // A new installation takes no token of the old one's.
+		}
 	}()
 	roots, err := s.roots(ctx)
 	if err != nil {

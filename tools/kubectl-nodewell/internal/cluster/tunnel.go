@@ -108,16 +108,17 @@ func (c *Cluster) upgrade(pod *corev1.Pod) (httpstream.Connection, error) {
 type tunnel struct {
 	net.Conn
 
-	complaint chan string
+	complaint string // Set before heard closes.
+	heard     chan struct{}
 }
 
 func newTunnel(session httpstream.Connection, data, complaints httpstream.Stream) *tunnel {
 	near, far := net.Pipe()
-	t := &tunnel{Conn: near, complaint: make(chan string, 1)}
+	t := &tunnel{Conn: near, heard: make(chan struct{})}
 	go func() {
 		text, _ := io.ReadAll(io.LimitReader(complaints, 4<<10))
-		t.complaint <- string(text)
-		close(t.complaint)
+		t.complaint = string(text)
+		close(t.heard)
 		if len(text) > 0 {
 			_ = far.Close()
 		}
@@ -148,9 +149,9 @@ func (t *tunnel) Write(p []byte) (int, error) {
 func (t *tunnel) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
 		select {
-		case text := <-t.complaint:
-			if text != "" {
-				return errors.New(text)
+		case <-t.heard:
+			if t.complaint != "" {
+				return errors.New(t.complaint)
 			}
 		case <-time.After(time.Second):
 		}
