@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/types/known/durationpb"
@@ -16,6 +15,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
@@ -54,20 +54,15 @@ type Server struct {
 
 // New returns the service.
 func New(s *store.Store, reader *live.Reader, limits Limits, registerer prometheus.Registerer) *Server {
-	metrics := promauto.With(registerer)
 	return &Server{
 		store: s, live: reader,
 		liveBudget: ratelimit.New(limits.LiveReadsPerSecond, 4*limits.LiveReadsPerSecond),
 		watches:    &watchQuota{limit: limits.Watches, open: map[string]int{}},
 		turns:      make(turns, concurrentSnapshots),
-		liveReads: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "nodemetadata_live_reads_total",
-			Help: "GetNode calls that the cache could not answer, by result: found, absent, limited or failed.",
-		}, []string{"result"}),
-		watchesEnded: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "nodemetadata_watches_ended_total",
-			Help: "Watches that have ended, by reason: left, stalled, refused or stopping.",
-		}, []string{"reason"}),
+		liveReads: counter.By(registerer, "nodemetadata_live_reads_total", "GetNode calls that the cache could not answer.",
+			"result", "found", "absent", "limited", "failed"),
+		watchesEnded: counter.By(registerer, "nodemetadata_watches_ended_total", "Watches that have ended.",
+			"reason", "left", "stalled", "refused", "stopping"),
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
 
+	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 )
@@ -46,13 +47,10 @@ type Follower struct {
 
 // NewFollower returns a Follower that is to be the store's only writer.
 func NewFollower(api *API, s *store.Store, log *slog.Logger, registerer prometheus.Registerer) *Follower {
-	metrics := promauto.With(registerer)
 	return &Follower{
 		api: api, store: s, stripper: strip.New(api.annotations), log: log,
-		lists: metrics.NewCounterVec(prometheus.CounterOpts{
-			Name: "nodemetadata_upstream_lists_total", Help: "Complete lists of Nodes, by method: stream or pages.",
-		}, []string{"method"}),
-		failures: metrics.NewCounter(prometheus.CounterOpts{
+		lists: counter.By(registerer, "nodemetadata_upstream_lists_total", "Complete lists of Nodes.", "method", "stream", "pages"),
+		failures: promauto.With(registerer).NewCounter(prometheus.CounterOpts{
 			Name: "nodemetadata_upstream_failures_total", Help: "Failed lists and watches of Nodes.",
 		}),
 	}
