@@ -5,7 +5,6 @@ package bench
 import (
 	"context"
 	"fmt"
-	"net"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -89,14 +88,8 @@ func (s admissionSite) startAgentFleet(nodes int) {
 	require.NoError(t, err)
 	_, err = s.Run(t.Context(), localcluster.Command{
 		Name: "agentfleet", Path: path,
-		Args: append([]string{"--kubeconfig=" + s.Kubeconfig, "--listen=" + address, "--metrics-bind-address=0", "--health-probe-bind-address=0"}, s.admission.AgentFlags...),
-		Ready: func(context.Context) error {
-			conn, err := net.Dial("tcp", address)
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		},
+		Args:  append([]string{"--kubeconfig=" + s.Kubeconfig, "--listen=" + address, "--metrics-bind-address=0", "--health-probe-bind-address=0"}, s.admission.AgentFlags...),
+		Ready: listens(address),
 	})
 	require.NoError(t, err)
 	names := make([]string, nodes)

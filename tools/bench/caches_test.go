@@ -43,13 +43,7 @@ func startInformer(t *testing.T, c *localcluster.Cluster, program, keep string) 
 	require.NoError(t, err)
 	process, err := c.Run(t.Context(), localcluster.Command{
 		Name: "informer", Path: program, Args: []string{"-kubeconfig", c.Kubeconfig, "-keep", keep, "-listen", address},
-		Ready: func(context.Context) error {
-			conn, err := net.Dial("tcp", address)
-			if err != nil {
-				return err
-			}
-			return conn.Close()
-		},
+		Ready: listens(address),
 	})
 	require.NoError(t, err)
 	return nodeCache{process, measure(t, process.PID()), address, func() int {
@@ -57,6 +51,16 @@ func startInformer(t *testing.T, c *localcluster.Cluster, program, keep string) 
 		require.NoError(t, err)
 		return updates
 	}}
+}
+
+func listens(address string) func(context.Context) error {
+	return func(context.Context) error {
+		conn, err := net.Dial("tcp", address)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	}
 }
 
 func startNodeMetadata(t *testing.T, c *localcluster.Cluster) (nodeCache, *localcluster.Daemon) {
