@@ -14,8 +14,8 @@ import (
 
 const (
 	leaderMetric = "leader_election_master_status"
-	// A certificate is renewed with 30 days to go.
-	expiryWarning = 14 * 24 * time.Hour
+	// As in the alert. A certificate is renewed with 30 days to go.
+	expiryWarning = 21 * 24 * time.Hour
 )
 
 // alarms are gauges that should be 0.
