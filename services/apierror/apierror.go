@@ -29,9 +29,12 @@ func Refused(err error) bool {
 // denial matches the authorizer's words, and those of an admission plug-in that has yet to sync.
 var denial = regexp.MustCompile(`User ".*" cannot \w+ resource "|not yet ready to handle request`)
 
-// Denied reports whether a 403 is about the caller and says nothing of the object. An API
-// server answers everyone so while it starts, until it has read the roles.
-func Denied(err error) bool { return apierrors.IsForbidden(err) && denial.MatchString(err.Error()) }
+// Rejected reports whether the object itself was refused, so that sending it again is no
+// use. A 403 about the caller is not that: an API server answers everyone so while it starts.
+func Rejected(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err) ||
+		apierrors.IsForbidden(err) && !denial.MatchString(err.Error())
+}
 
 // Superseded reports whether a write lost to a change or a deletion, which the
 // caller's watch is about to deliver.

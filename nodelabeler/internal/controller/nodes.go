@@ -39,6 +39,9 @@ func (c *Controller) work(ctx context.Context) error {
 func (c *Controller) sync(ctx context.Context, name string) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	if err := c.settleDoubt(ctx, name); err != nil {
+		return err
+	}
 	resp, err := c.op.Nodes.GetNode(ctx, &nodemetadatav1.GetNodeRequest{Name: name, Projection: rules.Projection()})
 	if status.Code(err) == codes.NotFound {
 		return nil
@@ -61,6 +64,23 @@ func (c *Controller) sync(ctx context.Context, name string) error {
 	return nil
 }
 
+// settleDoubt finds out what became of a write that the watch has not shown.
+func (c *Controller) settleDoubt(ctx context.Context, name string) error {
+	if !c.fleet.Doubts(name) {
+		return nil
+	}
+	if err := c.writes.Wait(ctx); err != nil {
+		return err
+	}
+	live, err := c.api.Get(ctx, name)
+	if err == nil {
+		c.fleet.Expect(live)
+	} else if !apierrors.IsNotFound(err) {
+		return fmt.Errorf("reading it from the API server: %w", err)
+	}
+	return nil
+}
+
 func (c *Controller) write(ctx context.Context, cached *rules.Node, step fleet.Step) error {
 	var dependants []string
 	wrote, err := c.api.Edit(ctx, cached, func(before *rules.Node) (after *rules.Node, err error) {
@@ -72,6 +92,7 @@ func (c *Controller) write(ctx context.Context, cached *rules.Node, step fleet.S
 				return nil, err
 			}
 		}
+		c.fleet.Expect(after)
 		return after, c.writes.Wait(ctx)
 	})
 	if wrote {

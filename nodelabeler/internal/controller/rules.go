@@ -64,14 +64,15 @@ func (k *ruleKeeper) start(ctx context.Context) bool {
 func (k *ruleKeeper) run(ctx context.Context, fresh func() bool) error {
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
-	reported := true
+	loaded, reported := true, true
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-k.changed:
-			k.succeeded(ctx, k.load(ctx))
+			loaded = k.succeeded(ctx, k.load(ctx))
 		case <-ticker.C:
+			loaded = loaded || k.succeeded(ctx, k.load(ctx))
 			// Counts of part of the fleet could show a deleted rule as owning nothing.
 			if fresh() {
 				reported = k.succeeded(ctx, k.report(ctx, !reported))
@@ -92,10 +93,12 @@ func (k *ruleKeeper) load(ctx context.Context) error {
 	if err := k.api.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
-	// A finalizer goes on before the rule's first label. Should that fail, the worst is
-	// that labels outlive the rule, and report tries again.
+	// A finalizer goes on before the rule's first label, which could otherwise outlive it.
+	// A rule that can never have one must not hold up the others.
 	for i := range list.Items {
-		k.succeeded(ctx, k.setFinalizer(ctx, &list.Items[i], true))
+		if err := k.setFinalizer(ctx, &list.Items[i], true); err != nil && !apierror.Rejected(err) {
+			return fmt.Errorf("adding the finalizer of %s: %w", list.Items[i].Name, err)
+		}
 	}
 	k.fleet.SetRules(list.Items, time.Now())
 	return nil

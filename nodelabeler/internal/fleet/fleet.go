@@ -62,6 +62,7 @@ type state struct {
 	// echoBy is when the watch should have shown our write, in Unix nanoseconds. Until
 	// it does, what we know is out of date and a second write would only fail.
 	echoBy   int64
+	record   record
 	skipped  int32 // The plan's Skipped when no value was last about to change.
 	urgent   bool  // The Node is new, and pods are about to land on it.
 	empty    bool  // It is new, and still has the startup taint or has yet to be labelled at all.
@@ -137,6 +138,7 @@ func (f *Fleet) Observe(node *rules.Node, initial bool, now time.Time) {
 		f.nodes[node.Name] = st
 	}
 	st.digest, st.echoBy = f.digestOf(node), 0
+	f.noteRecord(st, node)
 	if !f.step(st, node, f.judge(st, node, now), true).Empty() {
 		f.queue(node.Name, st)
 	} else if st.startup == nil {

@@ -21,7 +21,7 @@ type RuleStatus struct {
 	Rule *v1alpha1.NodeLabelRule
 	// Status has a Ready condition with no time of transition.
 	Status v1alpha1.NodeLabelRuleStatus
-	// Owns says that some Node still names the rule as an owner.
+	// Owns says that some Node still names the rule as an owner, or may.
 	Owns bool
 }
 
@@ -39,13 +39,16 @@ func (f *Fleet) Statuses(again bool) []RuleStatus {
 	for i := range f.objects {
 		statuses[i].Rule, byName[f.objects[i].Name] = &f.objects[i], &statuses[i]
 	}
+	unseen := false
 	for name, st := range f.nodes {
+		unseen = unseen || st.record.unseen()
 		for _, handle := range st.results {
 			result := handle.Value()
 			byName[result.Rule].count(name, result, f.brake.Holds(name, result.Rule))
 		}
 	}
 	for i := range statuses {
+		statuses[i].Owns = statuses[i].Owns || unseen
 		f.finish(&statuses[i])
 	}
 	return statuses

@@ -18,7 +18,7 @@ func (f *Fleet) Tick(fresh bool, now time.Time) []Overdue {
 	defer f.mu.Unlock()
 	var overdue []Overdue
 	for name, st := range f.nodes {
-		if f.expire(st, fresh, now) {
+		if f.expire(st, fresh, now) || f.doubts(st) {
 			f.queue(name, st)
 		}
 		if s := st.startup; s != nil && !s.overdue && now.Sub(s.since) >= f.options.StartupTimeout {

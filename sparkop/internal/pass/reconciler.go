@@ -156,8 +156,7 @@ func (p *Pass) WriteError(object client.Object, err error) error {
 		return nil
 	}
 	wrapped := fmt.Errorf("creating %s: %w", p.Describe(object), err)
-	if apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && !apierror.Denied(err) ||
-		apierrors.IsNotFound(err) || apierrors.IsRequestEntityTooLargeError(err) {
+	if apierror.Rejected(err) || apierrors.IsNotFound(err) {
 		return Reject(wrapped)
 	}
 	return wrapped

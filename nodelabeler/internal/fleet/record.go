@@ -1,0 +1,51 @@
+package fleet
+
+import (
+	"hash/maphash"
+	"slices"
+
+	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+)
+
+// record digests a Node's record of ownership, as the watch has shown it and as the API
+// server may have it. A watch can trail our own write and still count as fresh, and a
+// deleted rule that went meanwhile would leave that write's labels behind for good.
+type record struct{ shown, expected uint32 }
+
+func (r record) unseen() bool { return r.shown != r.expected }
+
+func (f *Fleet) recordOf(node *rules.Node) uint32 {
+	return uint32(maphash.String(f.seed, node.Annotations[v1alpha1.OwnedAnnotation]))
+}
+
+func (f *Fleet) noteRecord(st *state, node *rules.Node) {
+	awaited := st.record.unseen()
+	if st.record.shown = f.recordOf(node); !awaited {
+		st.record.expected = st.record.shown
+	}
+	f.changed = f.changed || awaited
+}
+
+// Expect takes a Node that is about to be written, or has been read from the API server.
+func (f *Fleet) Expect(node *rules.Node) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if st := f.nodes[node.Name]; st != nil && st.uid == node.UID {
+		f.changed = f.changed || st.record.unseen()
+		st.record.expected = f.recordOf(node)
+	}
+}
+
+// Doubts reports whether a deleted rule waits for a write that may never have happened.
+// The worker should then read the Node from the API server, and bring it to Expect.
+func (f *Fleet) Doubts(name string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.nodes[name] != nil && f.doubts(f.nodes[name])
+}
+
+func (f *Fleet) doubts(st *state) bool {
+	deleted := func(rule v1alpha1.NodeLabelRule) bool { return rule.DeletionTimestamp != nil }
+	return st.record.unseen() && st.echoBy == 0 && slices.ContainsFunc(f.objects, deleted)
+}
