@@ -104,14 +104,7 @@ func (a *Admission) startHook(ctx context.Context, command string, nodeMetadata 
 	if err != nil {
 		return nil, err
 	}
-	token, err := account.TokenFile(ctx, NodeMetadataAudience)
-	if err != nil {
-		return nil, err
-	}
-	d, err := c.StartDaemon(ctx, "./admissiond "+command, account, "--webhook-bind-address", append([]string{
-		"--webhook-cert-dir=" + c.CertDir,
-		"--nodemetadata-address=" + nodeMetadata.Address, "--nodemetadata-ca-file=" + c.CAFile, "--nodemetadata-token-file=" + token,
-	}, flags...)...)
+	d, err := c.startReader(ctx, nodeMetadata, "./admissiond "+command, account, "--webhook-bind-address", append([]string{"--webhook-cert-dir=" + c.CertDir}, flags...)...)
 	if err == nil {
 		d.Name = roles[0]
 	}

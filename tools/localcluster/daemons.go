@@ -8,11 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
 // NodeMetadataAudience is the audience of the tokens that nodemetadata accepts.
-const NodeMetadataAudience = "nodemetadata.nodewell.io"
+const NodeMetadataAudience = client.Audience
 
 // A Daemon is one of Nodewell's binaries, freshly built and running as a
 // ServiceAccount of its own name. It keeps its addresses when restarted.
@@ -45,6 +46,17 @@ func (c *Cluster) ReaderToken(ctx context.Context, name string) (string, error) 
 		return "", err
 	}
 	return account.TokenFile(ctx, NodeMetadataAudience)
+}
+
+// startReader is [Cluster.StartDaemon] for a client of nodeMetadata.
+func (c *Cluster) startReader(ctx context.Context, nodeMetadata *Daemon, pkg string, account *Account, listenFlag string, flags ...string) (*Daemon, error) {
+	token, err := account.TokenFile(ctx, NodeMetadataAudience)
+	if err != nil {
+		return nil, err
+	}
+	return c.StartDaemon(ctx, pkg, account, listenFlag, append([]string{
+		"--nodemetadata-address=" + nodeMetadata.Address, "--nodemetadata-ca-file=" + c.CAFile, "--nodemetadata-token-file=" + token,
+	}, flags...)...)
 }
 
 // StartDaemon runs the main package pkg, such as "./rayop", and waits until it is ready.

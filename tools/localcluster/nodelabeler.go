@@ -25,17 +25,10 @@ func (c *Cluster) StartNodeLabeler(ctx context.Context, nodeMetadata *Daemon, fl
 	if err := account.GrantLeases(ctx); err != nil {
 		return nil, err
 	}
-	token, err := account.TokenFile(ctx, NodeMetadataAudience)
-	if err != nil {
-		return nil, err
-	}
-	return c.StartDaemon(ctx, "./nodelabeler", account, "--listen", append([]string{
+	return c.startReader(ctx, nodeMetadata, "./nodelabeler", account, "--listen", append([]string{
 		"--leader-elect=false",
 		"--tls-cert-file=" + c.path(corev1.TLSCertKey),
 		"--tls-key-file=" + c.path(corev1.TLSPrivateKeyKey),
-		"--nodemetadata-address=" + nodeMetadata.Address,
-		"--nodemetadata-ca-file=" + c.CAFile,
-		"--nodemetadata-token-file=" + token,
 	}, flags...)...)
 }
 

@@ -13,21 +13,14 @@ func (c *Cluster) StartRayop(ctx context.Context, nodeMetadata *Daemon, flags ..
 	if err := account.GrantLeases(ctx); err != nil {
 		return nil, err
 	}
-	token, err := account.TokenFile(ctx, NodeMetadataAudience)
-	if err != nil {
-		return nil, err
-	}
 	// Nothing listens here, which keeps a head's name from being looked up on this machine.
 	nowhere, err := c.reserveAddresses(1)
 	if err != nil {
 		return nil, err
 	}
-	return c.StartDaemon(ctx, "./rayop", account, "--webhook-bind-address", append([]string{
+	return c.startReader(ctx, nodeMetadata, "./rayop", account, "--webhook-bind-address", append([]string{
 		"--leader-elect=false",
 		"--dashboard-proxy=http://" + nowhere[0],
 		"--webhook-cert-dir=" + c.CertDir,
-		"--nodemetadata-address=" + nodeMetadata.Address,
-		"--nodemetadata-ca-file=" + c.CAFile,
-		"--nodemetadata-token-file=" + token,
 	}, flags...)...)
 }

@@ -21,16 +21,7 @@ func (c *Cluster) StartSparkop(ctx context.Context, nodeMetadata *Daemon, flags 
 
 // StartSparkopAs is [Cluster.StartSparkop] with the roles that an account has.
 func (c *Cluster) StartSparkopAs(ctx context.Context, account *Account, nodeMetadata *Daemon, flags ...string) (*Daemon, error) {
-	token, err := account.TokenFile(ctx, NodeMetadataAudience)
-	if err != nil {
-		return nil, err
-	}
-	return c.StartDaemon(ctx, "./sparkop", account, "", append([]string{
-		"--leader-elect=false",
-		"--nodemetadata-address=" + nodeMetadata.Address,
-		"--nodemetadata-ca-file=" + c.CAFile,
-		"--nodemetadata-token-file=" + token,
-	}, flags...)...)
+	return c.startReader(ctx, nodeMetadata, "./sparkop", account, "", append([]string{"--leader-elect=false"}, flags...)...)
 }
 
 // SparkSubmit returns a command that submits an application to this cluster with
