@@ -4,6 +4,7 @@ package soak
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -61,7 +62,8 @@ func (s *site) inflictFaults() {
 	}
 	pause(s.Context(), *duration)
 	group.Wait()
-	// A kind whose every strike met an idle link or a dead process is owed another.
+	// A kind whose every strike met an idle link or a dead process is owed another, and
+	// on a slow machine the users are owed more time.
 	d := s.dice("owed")
 	_ = eventually(s.Context(), func() error {
 		for _, t := range targets {
@@ -71,7 +73,7 @@ func (s *site) inflictFaults() {
 				}
 			}
 		}
-		return s.everyFaultOccurred()
+		return errors.Join(s.everyFaultOccurred(), s.everyWorkloadRan())
 	})
 }
 

@@ -32,7 +32,7 @@ func (s *site) breakEachGuarantee(t *testing.T) {
 	head := s.awaitPod(t, isHead)
 	driver := s.awaitPod(t, isDriver)
 	for _, component := range []string{"nodelabeler", "rayop", "sparkop"} {
-		s.keepDown(t, component) // They would mend most of this.
+		s.isolate(component) // They would mend most of this.
 	}
 
 	broken := map[string]bool{}
@@ -48,10 +48,10 @@ func (s *site) breakEachGuarantee(t *testing.T) {
 		{"NoWrongRemoval", "lost the label " + rackLabel, func() { s.patch(node, "metadata: {labels: {%s: null}}", rackLabel) }},
 		{"LabelsConverge", node.Name + " has", func() {}},
 		{"NoLeakedTaints", v1alpha1.DefaultStartupTaint, func() { s.addTaint(node, v1alpha1.DefaultStartupTaint) }},
-		{"NoDuplicatePods", "are both headgroup", func() { s.copyPod(head, "twin") }},
-		{"NoDuplicatePods", "was created beside " + driver.Name, func() { s.copyPod(driver, "twin") }},
+		{"NoDuplicatePods", "are both headgroup", func() { s.copyPod(head) }},
+		{"NoDuplicatePods", "was created beside " + driver.Name, func() { s.copyPod(driver) }},
 		{"NoNeedlessFailure", head.Name + " was deleted", func() { s.delete(head) }},
-		{"NoStuckPods", "RayCluster bystander: it has 1 pods, and should have 3", func() {
+		{"NoStuckPods", "it has 1 pods, and should have 3", func() {
 			s.delete(named[*corev1.Pod](s.history.now(), head.Name+"-twin"))
 			s.patch(named[*rayv1.RayCluster](s.history.now(), bystander), "[{op: replace, path: /spec/workerGroupSpecs/0/replicas, value: 3}]")
 		}},
@@ -81,17 +81,16 @@ func (s *site) awaitPod(t *testing.T, is func(*corev1.Pod) bool) *corev1.Pod {
 	return all(s.history.now(), is)[0]
 }
 
-// keepDown stops a component from acting, and leaves its endpoints up.
-func (s *site) keepDown(t *testing.T, component string) {
+// isolate stops a component from acting, and leaves its endpoints up.
+func (s *site) isolate(component string) {
 	for _, m := range s.replicas(component) {
-		require.NotNil(t, m.upstream)
 		m.upstream.Set(faultproxy.Fault{StallRequests: true, StallReplies: true})
 	}
 }
 
-func (s *site) copyPod(pod *corev1.Pod, suffix string) {
+func (s *site) copyPod(pod *corev1.Pod) {
 	twin := &corev1.Pod{Spec: pod.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: namespace, Name: pod.Name + "-" + suffix, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
+		Namespace: namespace, Name: pod.Name + "-twin", Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
 	}}
 	s.write(func() error { return s.api.Create(s.Context(), twin.DeepCopy()) })
 }

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
@@ -45,7 +46,7 @@ type site struct {
 	heads    *raysim.Proxy
 	machines []*machine
 	mirrors  []*mirror
-	// atRest is each component's goroutines before any workload or fault.
+	// atRest is each component's goroutines before the faults.
 	atRest       map[string]goroutines
 	faults, work tally
 	background   sync.WaitGroup
@@ -79,6 +80,7 @@ const (
 
 func newSite(t *testing.T, seed uint64) *site {
 	ctrllog.SetLogger(logr.Discard())
+	klog.SetLogger(logr.Discard()) // The test's own clients lose the API server too.
 	cluster, err := localcluster.Start(t.Context(), localcluster.Options{
 		Scheduler: true, ControllerManager: true, Kubelets: true, PodStopTime: 1500 * time.Millisecond, CRDs: true, Kueue: true,
 	})

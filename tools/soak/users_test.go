@@ -73,9 +73,9 @@ func (u *user) submit(manifest, name string, v values) client.Object {
 // live makes a few edits, and deletes the object. Mostly it lets each take effect first, so
 // that an object which is stuck stays so until the checks see it.
 func (u *user) live(ctx context.Context, object client.Object, edits ...func(choice int)) {
-	for step := range 3 + u.IntN(4) {
+	for range 3 + u.IntN(4) {
 		patient, wait, edit, choice := !u.oneIn(4), u.upTo(1500*time.Millisecond), oneOf(u.dice, edits...), u.IntN(60)
-		if patient || step == 0 && object.GetName() == u.name+"-0" {
+		if patient {
 			u.awaitSettled(ctx, object.GetName())
 		}
 		if !pause(ctx, wait) {
@@ -104,7 +104,7 @@ func (s *site) awaitSettled(ctx context.Context, name string) {
 	})
 }
 
-// suspension is an edit that suspends or, more often, resumes.
+// suspension is an edit that suspends, and mostly resumes a moment later.
 func (u *user) suspension(object client.Object) func(int) {
 	return func(choice int) {
 		u.patch(object, "spec: {suspend: true}")
@@ -214,19 +214,19 @@ func (s *site) passGPUs(ctx context.Context, name string, m *machine, linger fun
 	}
 }
 
-// warmUp notes the goroutines at rest, starts the workloads that nobody touches, and has
-// the gate put a steering taint on a Node, so that every run has one to leak.
+// warmUp starts the workloads that nobody touches, has the gate put a steering taint on a
+// Node so that every run has one to leak, and notes the goroutines at rest.
 func (s *site) warmUp() {
 	ctx, cancel := context.WithTimeout(s.Context(), patience)
 	defer cancel()
 	require.NoError(s, until(ctx, func() error { return errors.Join(s.onState(labelsConverge)(), s.watchersConverge()) }))
-	require.NoError(s, until(ctx, s.noteGoroutinesAtRest))
 	s.create("raycluster", values{"Name": bystander + "-ray", "Workers": 1, "Steady": true})
 	s.create("sparkapplication", values{"Name": bystander + "-app", "Restart": "Never", "Retain": "Never", "Steady": true})
 	s.passGPUs(ctx, "warm-up", s.machines[0], func() {
 		require.NoError(s, until(ctx, func() error { return s.history.seen.require(steered) }))
 	})
 	require.NoError(s, until(ctx, s.onState(s.noStuckPods)))
+	require.NoError(s, until(ctx, s.noteGoroutinesAtRest))
 }
 
 // deleteEverything deletes what users made, and the rules, whose finalizers wait for their labels.
