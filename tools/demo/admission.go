@@ -14,7 +14,6 @@ import (
 
 	"github.com/nodewell-io/nodewell/tools/fakenode"
 	"github.com/nodewell-io/nodewell/tools/fleet"
-	"github.com/nodewell-io/nodewell/tools/localcluster"
 )
 
 // gpuHandover is two pods that each want every GPU of one Node.
@@ -22,7 +21,6 @@ type gpuHandover struct {
 	*demo
 
 	runtime *fakenode.Node
-	gate    *localcluster.Gate
 }
 
 func (d *demo) holdBackAPod(ctx context.Context) (err error) {

@@ -22,6 +22,10 @@ In another terminal, look at the cluster and add two workers:
   kubectl patch raycluster demo --type json -p '[{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 6}]'
   kubectl get pods -o 'custom-columns=POD:.metadata.name,NODE:.spec.nodeName,LABELS:.metadata.annotations.ray\.io/node-labels'
 
+Try the kubectl plugin; "kubectl nodewell --help" has more:
+
+  kubectl nodewell topology
+
 Ask the cache, as your own controller would:
 
   TOKEN=$(kubectl -n {{.Namespace}} create token demo --audience {{.Audience}} --duration 24h)
@@ -44,6 +48,9 @@ func (d *demo) suggestCommands(ctx context.Context) error {
 	if err := link(ctx, bin, programs.Kubectl, programs.Grpcurl); err != nil {
 		return err
 	}
+	if err := d.offerPlugin(ctx, bin); err != nil {
+		return err
+	}
 	return commands.Execute(os.Stdout, map[string]string{
 		"Kubeconfig": d.cluster.Kubeconfig,
 		"Bin":        bin,
@@ -56,6 +63,25 @@ func (d *demo) suggestCommands(ctx context.Context) error {
 		"Rack":       rackLabel,
 		"Switch":     fleet.RackLabel,
 	})
+}
+
+// offerPlugin dresses the daemons as an installation of the chart, which the plugin looks for.
+func (d *demo) offerPlugin(ctx context.Context, bin string) error {
+	plugin, err := programs.Binary(ctx, "./tools/kubectl-nodewell")
+	if err != nil {
+		return err
+	}
+	if err := d.cluster.PrepareForPlugin(ctx); err != nil {
+		return err
+	}
+	for component, daemon := range map[string]*localcluster.Daemon{
+		"nodemetadata": d.nodeMetadata, "nodelabeler": d.labeler, "admissiond": d.gate.API(), "rayop": d.rayop, "sparkop": d.sparkop,
+	} {
+		if err := d.cluster.Show(ctx, component, daemon); err != nil {
+			return err
+		}
+	}
+	return os.Symlink(plugin, filepath.Join(bin, filepath.Base(plugin)))
 }
 
 func link(ctx context.Context, dir string, wanted ...programs.Program) error {

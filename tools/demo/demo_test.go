@@ -56,7 +56,7 @@ func ctrlC(t *testing.T, cmd *exec.Cmd) error {
 }
 
 func TestPastedLinesWork(t *testing.T) {
-	for _, pkg := range []string{"./services/nodemetadata", "./nodelabeler", "./rayop", "./sparkop", "./admissiond"} {
+	for _, pkg := range []string{"./services/nodemetadata", "./nodelabeler", "./rayop", "./sparkop", "./admissiond", "./tools/kubectl-nodewell"} {
 		_, err := programs.Binary(t.Context(), pkg) // Ties this test's cached result to their sources.
 		require.NoError(t, err)
 	}
@@ -79,7 +79,7 @@ func TestPastedLinesWork(t *testing.T) {
 	shell := exec.CommandContext(ctx, "bash", "-e", "-c", pasted.String())
 	shell.Env = append(shell.Environ(), "KUBECACHEDIR="+t.TempDir())
 	answers := startUntil(t, shell, `"moved"`)
-	for _, want := range []string{"nodelabelrule.nodewell.io/topology", "pod/demo-head-", "demo patched", `{"rack":"us-west-2`, `"providerId"`, `"nextPageToken"`} {
+	for _, want := range []string{"nodelabelrule.nodewell.io/topology", "pod/demo-head-", "demo patched", `{"rack":"us-west-2`, "ZONE/RACK", `"providerId"`, `"nextPageToken"`} {
 		assert.Contains(t, answers, want)
 	}
 	_ = ctrlC(t, shell)

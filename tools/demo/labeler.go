@@ -12,13 +12,12 @@ import (
 // rackLabel comes from the default rule, whatever cloud or fabric a Node is on.
 const rackLabel = "topology.nodewell.io/rack"
 
-func (d *demo) labelRacks(ctx context.Context) error {
+func (d *demo) labelRacks(ctx context.Context) (err error) {
 	fmt.Println("Starting nodelabeler, whose default rule gives each GPU Node a", rackLabel)
-	labeler, err := d.cluster.StartNodeLabeler(ctx, d.nodeMetadata)
-	if err != nil {
+	if d.labeler, err = d.cluster.StartNodeLabeler(ctx, d.nodeMetadata); err != nil {
 		return err
 	}
-	return labeler.Await(ctx, func(ctx context.Context) error {
+	return d.labeler.Await(ctx, func(ctx context.Context) error {
 		unracked, err := d.cluster.Client.CoreV1().Nodes().List(ctx, metav1.ListOptions{LabelSelector: "nvidia.com/gpu.present,!" + rackLabel, Limit: 1})
 		if err == nil && len(unracked.Items) > 0 {
 			return fmt.Errorf("%s has no rack yet", unracked.Items[0].Name)

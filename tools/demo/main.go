@@ -39,7 +39,10 @@ type demo struct {
 	nodes        int
 	cluster      *localcluster.Cluster
 	nodeMetadata *localcluster.Daemon
+	labeler      *localcluster.Daemon
+	gate         *localcluster.Gate
 	rayop        *localcluster.Daemon
+	sparkop      *localcluster.Daemon
 }
 
 func run(ctx context.Context, nodes int, once bool) error {

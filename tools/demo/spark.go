@@ -20,7 +20,7 @@ func (d *demo) colocateSpark(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if _, err := d.cluster.StartSparkop(ctx, d.nodeMetadata); err != nil {
+	if d.sparkop, err = d.cluster.StartSparkop(ctx, d.nodeMetadata); err != nil {
 		return err
 	}
 	for _, args := range [][]string{
