@@ -96,7 +96,7 @@ func (s *site) testCompletion(t *testing.T) {
 		"explain --as=nobody ":              nil,
 	} {
 		cmd := exec.Command(kubectl, append([]string{"__completeNoDesc", "nodewell"}, strings.Split(typed, " ")...)...)
-		cmd.Env = append(s.command().Env, "PATH="+bin)
+		cmd.Env = []string{"KUBECONFIG=" + s.Kubeconfig, "HOME=" + s.Dir, "PATH=" + bin}
 		var offered []string
 		for line := range strings.Lines(finish(cmd).out) {
 			if word := strings.Fields(line)[0]; word[0] != ':' {

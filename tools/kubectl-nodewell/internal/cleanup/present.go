@@ -74,11 +74,12 @@ func (s sign) find(ctx context.Context, c *cluster.Cluster) (evidence string, er
 	}
 	// Version 0 is served from the API server's memory, and spares etcd a scan of every pod.
 	pods, err := c.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: s.selector, FieldSelector: cluster.NotEnded, ResourceVersion: "0"})
-	if err != nil {
+	switch {
+	case err != nil:
 		return "", err
-	} else if len(pods.Items) > 0 {
+	case len(pods.Items) > 0:
 		return name("pod", &pods.Items[0]), nil
-	} else if s.lease == "" {
+	case s.lease == "":
 		return "", nil
 	}
 	leases, err := c.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + s.lease})

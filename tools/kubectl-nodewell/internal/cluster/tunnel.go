@@ -130,6 +130,7 @@ func newTunnel(session httpstream.Connection, data, complaints httpstream.Stream
 	go func() {
 		_, _ = io.Copy(data, far)
 		_ = data.Reset()
+		t.awaitComplaint() // The streams end in any order.
 		_ = session.Close()
 	}()
 	return t
@@ -148,13 +149,18 @@ func (t *tunnel) Write(p []byte) (int, error) {
 // explain gives the kubelet's reason for an end, such as that nothing listens there.
 func (t *tunnel) explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrClosedPipe) {
-		select {
-		case <-t.heard:
-			if t.complaint != "" {
-				return errors.New(t.complaint)
-			}
-		case <-time.After(time.Second):
+		if complaint := t.awaitComplaint(); complaint != "" {
+			return errors.New(complaint)
 		}
 	}
 	return err
+}
+
+func (t *tunnel) awaitComplaint() string {
+	select {
+	case <-t.heard:
+		return t.complaint
+	case <-time.After(3 * time.Second):
+		return ""
+	}
 }
