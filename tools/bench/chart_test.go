@@ -76,7 +76,7 @@ func drawChart(t *testing.T, costs map[fleet.Fleet][]fleetCost) []byte {
 		data.Lines = append(data.Lines, s.line("Four informers", "#b3541e", f, costs[f], func(c fleetCost) float64 { return c.theirs }))
 	}
 	for _, f := range []fleet.Fleet{fleet.HalfGPU, fleet.Plain} {
-		l := s.line("All of Nodewell", "#1f5fa8", f, costs[f], fleetCost.total)
+		l := s.line("Nodewell", "#1f5fa8", f, costs[f], fleetCost.total)
 		l.Label.Y = max(l.Label.Y, data.Lines[len(data.Lines)-1].Label.Y+lineHeight)
 		data.Lines = append(data.Lines, l)
 	}

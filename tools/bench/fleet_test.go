@@ -3,7 +3,6 @@
 package bench
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,7 +13,6 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodewell-io/nodewell/tools/fleet"
 	"github.com/nodewell-io/nodewell/tools/programs"
@@ -132,29 +130,30 @@ func printFleet(f fleet.Fleet, costs []fleetCost) {
 		rows = append(rows, heap(component+", both replicas", func(c fleetCost) float64 { return c.ours[component] }))
 	}
 	table(fmt.Sprintf("Live heap that grows with Nodes, %s fleet", f), append(rows,
-		heap("all of Nodewell", fleetCost.total), heap("four informers", func(c fleetCost) float64 { return c.theirs }),
+		heap("all of those", fleetCost.total), heap("four informers", func(c fleetCost) float64 { return c.theirs }),
 		row("one replica: peak RSS, anonymous, a round's CPU", func(c fleetCost) string { return process(c.replica) }),
 		row("one informer: the same", func(c fleetCost) string { return process(c.informer) }))...)
 }
 
 // TestFleetChurn replaces every Node ten times over, each with one of a new name, under
-// the whole installation.
+// the whole installation. The labeler's agents report in the first generation and the last.
 func TestFleetChurn(t *testing.T) {
-	const generations = 10
+	const generations, labelerTokenTTL = 10, 5 * time.Minute
 	s := newFleetSite(t, fleet.HalfGPU)
 	s.grow(size(t, "NODES", 5000))
-	in, nodes := s.install(), s.Client.CoreV1().Nodes()
-	before := in.liveHeaps(t)
-	for generation := range generations {
-		require.NoError(t, fleet.InParallel(t.Context(), s.n, func(ctx context.Context, i int) error {
-			if err := nodes.Delete(ctx, fleet.Name(generation*s.n+i), metav1.DeleteOptions{}); err != nil {
-				return err
-			}
-			return s.fleet.Register(ctx, nodes, (generation+1)*s.n+i)
-		}))
+	in := s.install()
+	settle := func() map[string]float64 {
+		s.awaitRest(in)
+		s.addAgents()
+		s.reportAll()
+		return in.liveHeaps(t)
 	}
-	s.awaitRest(in)
-	after := in.liveHeaps(t)
+	before, began := settle(), time.Now()
+	for range generations {
+		s.replace()
+	}
+	time.Sleep(time.Until(began.Add(labelerTokenTTL)))
+	after := settle()
 	rows := []string{"both replicas of\tbefore\tafter"}
 	for _, component := range components {
 		rows = append(rows, fmt.Sprintf("%s\t%.2f MB\t%.2f MB", component, before[component]/megabyte, after[component]/megabyte))

@@ -4,13 +4,17 @@ package bench
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/tools/fleet"
@@ -34,6 +38,14 @@ type fleetSite struct {
 func newFleetSite(t *testing.T, f fleet.Fleet) *fleetSite {
 	c := localcluster.ForTest(t, localcluster.Options{CRDs: true})
 	s := &fleetSite{labelerSite: &labelerSite{Cluster: c, t: t, pair: ellipticCertificate(t)}, fleet: f}
+	s.discovered = func(i int) map[string]string { // The Node has them already, so the fleet stays as it is.
+		labels := f.Node(i).Labels
+		maps.DeleteFunc(labels, func(key, _ string) bool {
+			return !strings.HasPrefix(key, rules.FeaturePrefix) && !strings.HasPrefix(key, "nvidia.com/")
+		})
+		delete(labels, "nvidia.com/gfd.timestamp") // As the agent does.
+		return labels
+	}
 	s.admission, s.nowhere = must(c.NewAdmission())(t), must(c.ReserveAddress())(t)
 	return s
 }
@@ -57,7 +69,23 @@ func (s *fleetSite) grow(n int) {
 	s.n = n
 }
 
-// An installation is every replica of every component.
+// replace puts a Node of a new name, with an admission agent, in the place of each.
+func (s *fleetSite) replace() {
+	ctx, nodes, names := s.t.Context(), s.Client.CoreV1().Nodes(), make([]string, s.n)
+	require.NoError(s.t, fleet.InParallel(ctx, s.n, func(ctx context.Context, i int) error {
+		if err := nodes.Delete(ctx, fleet.Name(s.first+i), metav1.DeleteOptions{}); err != nil {
+			return err
+		}
+		names[i] = fleet.Name(s.first + s.n + i)
+		return s.fleet.Register(ctx, nodes, s.first+s.n+i)
+	}))
+	s.first, s.agents = s.first+s.n, nil
+	require.NoError(s.t, s.Client.DiscoveryV1().EndpointSlices(localcluster.Namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	require.NoError(s.t, s.admission.Publish(ctx, s.nowhere, names...))
+}
+
+// An installation is every replica of every Deployment. The two optional agents are
+// not run: each is a process on its own Node, and holds no other.
 type installation struct {
 	daemons map[string][]*localcluster.Daemon
 	caches  []nodeCache

@@ -80,6 +80,10 @@ type labelerSite struct {
 	t      *testing.T
 	n      int
 	labels map[string]string
+	// first is the index of the first Node in its fleet.
+	first int
+	// discovered is what the agent of a Node of that fleet finds.
+	discovered func(i int) map[string]string
 
 	labeler *localcluster.Daemon
 	agents  []*report.Sender
@@ -89,7 +93,7 @@ type labelerSite struct {
 func newLabelerSite(t *testing.T, labels map[string]string, n int) *labelerSite {
 	c := localcluster.ForTest(t, localcluster.Options{CRDGroup: "nodewell.io"})
 	require.NoError(t, fleet.Plain.Create(t.Context(), c.Client.CoreV1().Nodes(), n))
-	return &labelerSite{Cluster: c, t: t, n: n, labels: labels, pair: ellipticCertificate(t)}
+	return &labelerSite{Cluster: c, t: t, n: n, labels: labels, pair: ellipticCertificate(t), discovered: func(int) map[string]string { return labels }}
 }
 
 // byNFD stores the workers' objects first. That counts towards the API server's CPU alone.
@@ -143,11 +147,11 @@ func (s *labelerSite) agentFlags() []string {
 func (s *labelerSite) addAgents() {
 	account, err := s.Account(s.t.Context(), localcluster.LabelerAgent)
 	require.NoError(s.t, err)
-	first := len(s.agents)
-	s.agents = append(s.agents, make([]*report.Sender, s.n-first)...)
-	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n-first, func(ctx context.Context, i int) error {
-		i += first
-		token, err := account.LabelerTokenFile(ctx, fleet.Name(i))
+	existing := len(s.agents)
+	s.agents = append(s.agents, make([]*report.Sender, s.n-existing)...)
+	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n-existing, func(ctx context.Context, i int) error {
+		i += existing
+		token, err := account.LabelerTokenFile(ctx, fleet.Name(s.first+i))
 		dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 1, byte(i/250), byte(1+i%250))}}
 		s.agents[i] = &report.Sender{CAFile: s.pair, TokenFile: token, DialOptions: []grpc.DialOption{
 			grpc.WithContextDialer(func(ctx context.Context, address string) (net.Conn, error) {
@@ -174,11 +178,11 @@ func ellipticCertificate(t *testing.T) (file string) {
 }
 
 func (s *labelerSite) reportAll() {
-	facts := func(wanted []string) *nodelabelerv1.Facts {
-		return &nodelabelerv1.Facts{Labels: s.labels, Asked: wanted}
-	}
 	require.NoError(s.t, fleet.InParallel(s.t.Context(), s.n, func(ctx context.Context, i int) error {
 		s.agents[i].Address = s.labeler.Address
+		facts := func(wanted []string) *nodelabelerv1.Facts {
+			return &nodelabelerv1.Facts{Labels: s.discovered(s.first + i), Asked: wanted}
+		}
 		return wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 			_, err := s.agents[i].Send(ctx, facts)
 			return err == nil, nil

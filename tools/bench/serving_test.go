@@ -139,16 +139,20 @@ func callsPerSecond(t *testing.T, call func() error) float64 {
 	return float64(calls.Load()) / time.Since(start).Seconds()
 }
 
-// watch connects 200 clients at once, each on its own connection, as after the loss
-// of a replica. It then changes a label that they all watch.
+// watch connects 200 clients at once, each with its own connection and token, as after
+// the loss of a replica. It then changes a label that they all watch.
 func (s *serving) watch(t *testing.T) {
 	const key, changes = "bench.nodewell.io/change", 100
 	require.NoError(t, fleet.Round(t.Context(), s.cluster.Client.CoreV1().Nodes(), s.nodes, 1)) // So that its heap has its working size.
+	tokens := make([]string, servingWatchers)
+	for i := range tokens {
+		tokens[i] = must(s.cluster.ReaderToken(t.Context(), "bench"))(t)
+	}
 	before := s.cache.usage()
 
 	heard := make(chan time.Time, servingWatchers)
 	start := time.Now()
-	s.connectAll(t, &v1.Projection{LabelKeys: append([]string{key}, threeLabels...)}, func(c client.Change) {
+	s.connectAll(t, tokens, &v1.Projection{LabelKeys: append([]string{key}, threeLabels...)}, func(c client.Change) {
 		if !c.Initial {
 			heard <- time.Now()
 		}
@@ -161,8 +165,9 @@ func (s *serving) watch(t *testing.T) {
 	direct, err := s.api.Watch(t.Context(), metav1.ListOptions{ResourceVersion: list.ResourceVersion})
 	require.NoError(t, err)
 	defer direct.Stop()
-	var delays []time.Duration
+	var delays, sinceSent []time.Duration
 	for i := range changes {
+		sent := time.Now()
 		go func() {
 			patch := `{"metadata":{"labels":{"` + key + `":"` + strconv.Itoa(i) + `"}}}`
 			_, err := s.api.Patch(context.WithoutCancel(t.Context()), fleet.Name(rand.N(s.nodes)), types.MergePatchType, []byte(patch), metav1.PatchOptions{})
@@ -175,24 +180,23 @@ func (s *serving) watch(t *testing.T) {
 				first = last
 			}
 		}
-		delays = append(delays, last.Sub(first))
+		delays, sinceSent = append(delays, last.Sub(first)), append(sinceSent, last.Sub(sent))
 	}
 
 	table(fmt.Sprintf("%d watchers of four labels on %d Nodes", servingWatchers, s.nodes),
 		fmt.Sprintf("all synced after\t%v", connecting.Round(time.Millisecond)),
 		fmt.Sprintf("peak RSS before and after\t%.1f, %.1f MB", before.peakRSS/megabyte, after.peakRSS/megabyte),
 		fmt.Sprintf("peak anonymous before and after\t%.1f, %.1f MB", before.peakAnon/megabyte, after.peakAnon/megabyte),
-		fmt.Sprintf("a change reaches the last watcher, median\t%v", percentile(delays, 0.5).Round(time.Microsecond)))
+		fmt.Sprintf("a change reaches the last watcher, median\t%v", percentile(delays, 0.5).Round(time.Microsecond)),
+		fmt.Sprintf("from before its write, 99th percentile\t%v", percentile(sinceSent, 0.99).Round(time.Microsecond)))
 	atMost(t, "milliseconds to reach the last watcher, 99th percentile", percentile(delays, 0.99).Seconds()*1000, 20)
 	atMost(t, "peak RSS while all connect, of that before", after.peakRSS/before.peakRSS, 2)
 }
 
-func (s *serving) connectAll(t *testing.T, p *v1.Projection, handle func(client.Change)) {
+func (s *serving) connectAll(t *testing.T, tokens []string, p *v1.Projection, handle func(client.Change)) {
 	t.Helper()
-	token, err := s.cluster.ReaderToken(t.Context(), "bench")
-	require.NoError(t, err)
 	var watchers []*client.Watcher
-	for range servingWatchers {
+	for _, token := range tokens {
 		nodes, err := client.Dial(client.Options{Address: s.address, CAFile: s.cluster.CAFile, TokenFile: token})
 		require.NoError(t, err)
 		t.Cleanup(func() { _ = nodes.Close() })
