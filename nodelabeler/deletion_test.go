@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -61,8 +60,14 @@ func TestARuleLabelsNothingUntilItHasItsFinalizer(t *testing.T) {
 	s.awaitStatus("topology", "Applied matched=1 applied=1")
 	mend := s.breakUpdates(ruleNamed("topology"), "nodelabelrules")
 	s.addRule("tier", tier)
-	s.eventually(func(t assert.TestingT) { assert.Greater(t, strings.Count(s.labeler.Logs(), "down.example.com"), 2) })
+	s.awaitStatus("tier", "Invalid unknown=1")
 	assert.NotContains(t, s.node("a").Labels, "tier")
+
+	t.Log("The other rules go on, from a new start too")
+	require.NoError(t, s.labeler.Restart(t.Context()))
+	s.addNode("b", labels{leaf: "r2"})
+	s.awaitLabel("b", rack, "r2")
+	assert.NotContains(t, s.node("b").Labels, "tier")
 
 	mend()
 	s.awaitLabel("a", "tier", "gold")
@@ -97,14 +102,16 @@ func TestADeletedRuleWaitsForAWriteThatTheWatchHasYetToShow(t *testing.T) {
 	assert.NotContains(t, s.node("a").Labels, "tier")
 }
 
-func TestADeletedRuleDoesNotWaitForAWriteThatFailed(t *testing.T) {
+func TestADeletedRuleDoesNotWaitForWritesThatAreRefused(t *testing.T) {
 	s := newSite(t)
-	s.addNode("a", nil)
+	s.addNodes(8, nil)
 	s.start()
-	s.breakUpdates(s.node("a"), "nodes")
+	s.breakUpdates(s.node("n0"), "nodes")
 	s.addRule("tier", tier)
-	s.awaitStatus("tier", v1alpha1.ReasonPending+" matched=1 pending=1")
-	s.eventually(func(t assert.TestingT) { assert.Positive(t, s.metric("nodelabeler_node_write_failures_total")) })
+	s.addRule("other", "{labels: {other: {value: one}}}")
+	s.awaitStatus("tier", v1alpha1.ReasonPending+" matched=8 pending=8")
+	s.eventually(func(t assert.TestingT) { assert.Greater(t, s.metric("nodelabeler_node_write_failures_total"), 16.0) })
 	require.NoError(t, shared.api.Delete(t.Context(), ruleNamed("tier")))
 	s.awaitRuleGone("tier")
+	assert.NotContains(t, s.calls(s.began), "get nodes", "a refusal leaves no doubt")
 }

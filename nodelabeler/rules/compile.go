@@ -90,6 +90,11 @@ func (s *Set) Invalid(name string) error {
 	return nil
 }
 
+// Invalidate gives a rule a fault that its spec does not show. It must come before any other use of the Set.
+func (s *Set) Invalidate(name string, why error) {
+	s.byName[name].invalid = cmp.Or(s.byName[name].invalid, why)
+}
+
 // ReadsFacts reports whether any rule depends on the agents.
 func (s *Set) ReadsFacts() bool {
 	return len(s.wanted) > 0 || slices.ContainsFunc(s.rules, func(r *rule) bool { return r.spec.DiscoveredLabels })

@@ -16,6 +16,7 @@ import (
 	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/services/apierror"
 )
 
 func (c *Controller) work(ctx context.Context) error {
@@ -83,8 +84,10 @@ func (c *Controller) settleDoubt(ctx context.Context, name string) error {
 
 func (c *Controller) write(ctx context.Context, cached *rules.Node, step fleet.Step) error {
 	var dependants []string
+	retract := func() {}
 	wrote, err := c.api.Edit(ctx, cached, func(before *rules.Node) (after *rules.Node, err error) {
 		if before != cached {
+			c.fleet.Expect(before)
 			step = c.fleet.Redo(before, c.watcher.Fresh())
 		}
 		if after = step.Apply(before); slices.ContainsFunc(step.Changes, rules.Change.Disruptive) {
@@ -92,11 +95,13 @@ func (c *Controller) write(ctx context.Context, cached *rules.Node, step fleet.S
 				return nil, err
 			}
 		}
-		c.fleet.Expect(after)
+		retract = c.fleet.Expect(after)
 		return after, c.writes.Wait(ctx)
 	})
 	if wrote {
 		c.announce(ctx, cached, step, dependants)
+	} else if apierror.Refused(err) {
+		retract()
 	}
 	return err
 }

@@ -64,15 +64,14 @@ func (k *ruleKeeper) start(ctx context.Context) bool {
 func (k *ruleKeeper) run(ctx context.Context, fresh func() bool) error {
 	ticker := time.NewTicker(statusInterval)
 	defer ticker.Stop()
-	loaded, reported := true, true
+	reported := true
 	for {
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-k.changed:
-			loaded = k.succeeded(ctx, k.load(ctx))
+			k.succeeded(ctx, k.load(ctx))
 		case <-ticker.C:
-			loaded = loaded || k.succeeded(ctx, k.load(ctx))
 			// Counts of part of the fleet could show a deleted rule as owning nothing.
 			if fresh() {
 				reported = k.succeeded(ctx, k.report(ctx, !reported))
@@ -94,13 +93,16 @@ func (k *ruleKeeper) load(ctx context.Context) error {
 		return err
 	}
 	// A finalizer goes on before the rule's first label, which could otherwise outlive it.
-	// A rule that can never have one must not hold up the others.
+	// While report tries again, that rule alone waits.
+	var unguarded []string
 	for i := range list.Items {
-		if err := k.setFinalizer(ctx, &list.Items[i], true); err != nil && !apierror.Rejected(err) {
-			return fmt.Errorf("adding the finalizer of %s: %w", list.Items[i].Name, err)
+		if err := k.setFinalizer(ctx, &list.Items[i], true); apierror.Superseded(err) {
+			return err // The newer rule is on its way.
+		} else if !k.succeeded(ctx, err) {
+			unguarded = append(unguarded, list.Items[i].Name)
 		}
 	}
-	k.fleet.SetRules(list.Items, time.Now())
+	k.fleet.SetRules(list.Items, time.Now(), unguarded...)
 	return nil
 }
 

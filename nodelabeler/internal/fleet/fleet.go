@@ -40,14 +40,15 @@ type Fleet struct {
 	enqueue func(name string, urgent bool)
 	seed    maphash.Seed
 
-	mu      sync.Mutex
-	objects []v1alpha1.NodeLabelRule
-	set     *rules.Set
-	nodes   map[string]*state
-	facts   map[digest]*sharedFacts
-	brake   *brake.Brake
-	askedAt time.Time // When agents were last given something new to report.
-	changed bool      // Some rule's status may differ since Statuses was last called.
+	mu        sync.Mutex
+	objects   []v1alpha1.NodeLabelRule
+	unguarded []string
+	set       *rules.Set
+	nodes     map[string]*state
+	facts     map[digest]*sharedFacts
+	brake     *brake.Brake
+	askedAt   time.Time // When agents were last given something new to report.
+	changed   bool      // Some rule's status may differ since Statuses was last called.
 }
 
 // state is about a hundred bytes, whatever the Node's size.
@@ -81,18 +82,24 @@ func New(o Options, enqueue func(name string, urgent bool)) *Fleet {
 	}
 }
 
-// SetRules must come before any Node. The objects must not change afterwards.
-func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time) {
+var errUnguarded = errors.New("nodelabeler cannot add the rule's finalizer; its log has the cause")
+
+// SetRules must come before any Node. The objects must not change afterwards. unguarded
+// names those that lack their finalizer, which count as invalid.
+func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time, unguarded ...string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	previous := f.objects
-	f.objects, f.changed = objects, true
+	previous, sameGuards := f.objects, slices.Equal(f.unguarded, unguarded)
+	f.objects, f.unguarded, f.changed = objects, unguarded, true
 	if f.set == nil {
 		f.restoreHolds(now)
-	} else if !f.forgetEdited(previous) && len(previous) == len(objects) {
+	} else if !f.forgetEdited(previous) && len(previous) == len(objects) && sameGuards {
 		return
 	}
 	set := rules.Compile(objects, f.options.Policy)
+	for _, name := range unguarded {
+		set.Invalidate(name, errUnguarded)
+	}
 	if f.set == nil || !slices.Equal(set.Wanted(), f.set.Wanted()) {
 		f.askedAt = now
 	}

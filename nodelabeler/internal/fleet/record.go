@@ -28,12 +28,22 @@ func (f *Fleet) noteRecord(st *state, node *rules.Node) {
 }
 
 // Expect takes a Node that is about to be written, or has been read from the API server.
-func (f *Fleet) Expect(node *rules.Node) {
+// Call retract if the write is refused.
+func (f *Fleet) Expect(node *rules.Node) (retract func()) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if st := f.nodes[node.Name]; st != nil && st.uid == node.UID {
-		f.changed = f.changed || st.record.unseen()
-		st.record.expected = f.recordOf(node)
+	st := f.nodes[node.Name]
+	if st == nil || st.uid != node.UID {
+		return func() {}
+	}
+	before := st.record
+	st.record.expected, f.changed = f.recordOf(node), f.changed || before.unseen()
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if st.record.expected, f.changed = st.record.shown, true; before.unseen() {
+			st.record.expected = before.expected
+		}
 	}
 }
 
