@@ -28,6 +28,8 @@ type Admission struct {
 	CAFile string
 	// AgentFlags give an agent its certificate, and make it expect the gate's.
 	AgentFlags []string
+	// Route, if set, gives the loopback address to publish for an agent's own, such as a proxy's.
+	Route func(node, address string) string
 
 	cluster   *Cluster
 	ca        *x509.Certificate
@@ -122,6 +124,9 @@ func (a *Admission) StartAgent(ctx context.Context, node string, flags ...string
 	d, err := a.cluster.StartDaemon(ctx, "./admissiond agent", account, "--listen", flags...)
 	if err != nil {
 		return nil, err
+	}
+	if a.Route != nil {
+		return d, a.Publish(ctx, a.Route(node, d.Address), node)
 	}
 	return d, a.Publish(ctx, d.Address, node)
 }

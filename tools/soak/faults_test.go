@@ -85,7 +85,7 @@ func (s *site) afflict(t target, start time.Time) {
 	turn := t.span / time.Duration(len(deck))
 	for i, f := range deck {
 		pause(s.Context(), time.Until(start.Add(time.Duration(i)*turn+d.upTo(turn))))
-		if time.Since(start) < *duration {
+		if i == 0 || time.Since(start) < *duration {
 			s.inflict(t, f, d)
 		}
 	}
@@ -118,20 +118,24 @@ func outage(d dice) time.Duration {
 	return 300*time.Millisecond + d.upTo(3*time.Second)
 }
 
+// kill waits for a process that is between restarts, so that no kill is owed at the end.
 func (s *site) kill(m *member, d dice) bool {
 	delay, down := d.upTo(30*time.Millisecond), outage(d)
-	m.down.Lock()
-	defer m.down.Unlock()
 	s.awaitRequest(m.upstream)
 	pause(s.Context(), delay)
-	select {
-	case <-m.Exited():
-		return false
-	default:
-	}
-	m.Kill()
-	pause(s.Context(), down)
-	return true
+	return eventually(s.Context(), func() error {
+		m.down.Lock()
+		defer m.down.Unlock()
+		select {
+		case <-m.Exited():
+			return errors.New("it is not running")
+		default:
+		}
+		m.killed = true
+		m.Kill()
+		pause(s.Context(), down)
+		return nil
+	}) == nil
 }
 
 // awaitRequest gives a process a moment to start on something, as most of the time it is idle.

@@ -5,7 +5,6 @@ package soak
 import (
 	"errors"
 	"fmt"
-	"regexp"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -45,7 +44,7 @@ func (s *site) throughout() []guarantee {
 		s.onHistory("NoWrongRemoval"),
 		s.onHistory("NoPodsOutsideQuota"),
 		s.onHistory("NoNeedlessFailure"),
-		{"NoPanics", s.noPanics},
+		{"NoCrashes", s.noCrashes},
 	}
 }
 
@@ -63,19 +62,6 @@ func nothingLeftBehind(st state) error {
 	errs := []error{noLeakedQuota(st), noLeakedFinalizers(st), labelsConverge(st)}
 	for _, o := range all(st, func(o client.Object) bool { return o.GetNamespace() == namespace }) {
 		errs = append(errs, fmt.Errorf("%s is left: %s", identify(o), summarize(o)))
-	}
-	return errors.Join(errs...)
-}
-
-// panics matches those that end a process, and those that a library recovers from.
-var panics = regexp.MustCompile(`(?m)^.*(^panic: |^fatal error: |Observed a panic|panic serving|goroutine \d+ \[running\]).*$`)
-
-// noPanics reads the logs, since the supervisor's restarts would hide a crash.
-func (s *site) noPanics() error {
-	var errs []error
-	for _, m := range s.members {
-		line := panics.FindString(m.Logs())
-		errs = append(errs, expect(line == "", "%s: %.300s", m.name, line))
 	}
 	return errors.Join(errs...)
 }

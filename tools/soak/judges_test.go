@@ -31,7 +31,8 @@ func newJudges() map[string]func(change) error {
 }
 
 type duplicates struct {
-	// drivers holds every attempt that has had one.
+	// drivers holds those that an application's status has recorded. Until then nothing
+	// tells a driver that was lost from one that was never made.
 	drivers map[string]bool
 	// largest holds the most pods that each Ray group was ever to have.
 	largest map[string]int
@@ -60,6 +61,9 @@ func (d *duplicates) judge(c change) error {
 			return expect(len(twins) == 1, "%s is one of %d clusters of a RayJob", cluster.Name, len(twins))
 		}
 	}
+	if _, app := changeOf[*sparkv1.SparkApplication](c); app != nil && app.Status.Phase().Active() {
+		d.drivers[fmt.Sprintf("%s%s-%d-driver", app.UID, app.Name, app.Status.Attempt().ID)] = true
+	}
 	before, pod := changeOf[*corev1.Pod](c)
 	if before != nil || pod == nil {
 		return nil
@@ -76,12 +80,10 @@ func (d *duplicates) judge(c change) error {
 
 // judgeDriver counts a terminating driver too, as it may still be writing its output.
 func (d *duplicates) judgeDriver(pod *corev1.Pod, siblings []*corev1.Pod) error {
-	attempt := string(ownerOf(pod)) + pod.Annotations[sparkv1.AttemptAnnotation]
-	again := d.drivers[attempt]
-	if d.drivers[attempt] = true; len(siblings) > 0 {
+	if len(siblings) > 0 {
 		return fmt.Errorf("%s was created beside %s", pod.Name, siblings[0].Name)
 	}
-	return expect(!again, "%s is the second driver of its attempt", pod.Name)
+	return expect(!d.drivers[string(ownerOf(pod))+pod.Name], "%s is the second driver of its attempt", pod.Name)
 }
 
 func (d *duplicates) judgeRayPod(pod *corev1.Pod, siblings []*corev1.Pod) error {

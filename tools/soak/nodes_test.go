@@ -168,7 +168,7 @@ func noWrongRemoval(c change) error {
 	mayGo := func(key string) bool { return derived(key) && wanted[key] == "" }
 	for key, value := range before.Labels {
 		switch now, kept := after.Labels[key]; {
-		case kept && now == value, key == poolLabel, key == leafLabel:
+		case kept && (now == value || key == leafLabel), key == poolLabel:
 		case kept:
 			errs = append(errs, expect(now == wanted[key], "%s of %s went from %q to %q", key, after.Name, value, now))
 		default:

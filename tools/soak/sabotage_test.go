@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	ctrlclient "sigs.k8s.io/controller-runtime/pkg/client"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
@@ -42,14 +43,14 @@ func (s *site) breakEachGuarantee(t *testing.T) {
 	}{
 		{"NoLeakedGoroutines", "nodemetadata has", s.leakWatches},
 		{"WatchersConverge", "watcher/2 differs", func() {
-			proxies(s.link("watcher/2", nodeMetadata).proxies).set(faultproxy.Fault{StallReplies: true})
+			s.link("watcher/2", nodeMetadata).proxies.set(faultproxy.Fault{StallReplies: true})
 			s.patch(node, "metadata: {labels: {%sunseen: set}}", foreignPrefix)
 		}},
 		{"NoWrongRemoval", "lost the label " + rackLabel, func() { s.patch(node, "metadata: {labels: {%s: null}}", rackLabel) }},
 		{"LabelsConverge", node.Name + " has", func() {}},
 		{"NoLeakedTaints", v1alpha1.DefaultStartupTaint, func() { s.addTaint(node, v1alpha1.DefaultStartupTaint) }},
-		{"NoDuplicatePods", "are both headgroup", func() { s.copyPod(head) }},
-		{"NoDuplicatePods", "was created beside " + driver.Name, func() { s.copyPod(driver) }},
+		{"NoDuplicatePods", "are both headgroup", func() { s.copyPod(head, "-twin") }},
+		{"NoDuplicatePods", "was created beside " + driver.Name, func() { s.copyPod(driver, "-twin") }},
 		{"NoNeedlessFailure", head.Name + " was deleted", func() { s.delete(head) }},
 		{"NoStuckPods", "it has 1 pods, and should have 3", func() {
 			s.delete(named[*corev1.Pod](s.history.now(), head.Name+"-twin"))
@@ -59,9 +60,16 @@ func (s *site) breakEachGuarantee(t *testing.T) {
 			s.patch(named[*sparkv1.SparkApplication](s.history.now(), "rogue"), "spec: {suspend: true}")
 		}},
 		{"NoPodsOutsideQuota", "rogue has the pod", func() { s.delete(all[*kueue.Workload](s.history.now())[0]) }},
+		{"NoDuplicatePods", "is the second driver of its attempt", func() {
+			for _, pod := range all(s.history.now(), isDriver) {
+				s.delete(pod, ctrlclient.GracePeriodSeconds(0))
+			}
+			s.copyPod(driver, "")
+		}},
 		{"NoLeakedFinalizers", "NodeLabelRule tier is held", func() { s.delete(named[*v1alpha1.NodeLabelRule](s.history.now(), "tier")) }},
 		{"NothingLeftBehind", "Service bystander-head-svc is left", func() {}},
-		{"NoPanics", "panic: on purpose", func() {
+		{"NoCrashes", "nodelabeler-agent/0 exited by itself", func() { s.replicas("nodelabeler-agent")[0].Kill() }},
+		{"NoCrashes", "panic: on purpose", func() {
 			require.NoError(t, os.WriteFile(s.replicas("rayop")[0].LogFile, []byte(s.replicas("rayop")[0].Logs()+"panic: on purpose\n"), 0o600))
 		}},
 	} {
@@ -88,9 +96,9 @@ func (s *site) isolate(component string) {
 	}
 }
 
-func (s *site) copyPod(pod *corev1.Pod) {
+func (s *site) copyPod(pod *corev1.Pod, suffix string) {
 	twin := &corev1.Pod{Spec: pod.Spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: namespace, Name: pod.Name + "-twin", Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
+		Namespace: namespace, Name: pod.Name + suffix, Labels: pod.Labels, Annotations: pod.Annotations, OwnerReferences: pod.OwnerReferences,
 	}}
 	s.write(func() error { return s.api.Create(s.Context(), twin.DeepCopy()) })
 }

@@ -123,7 +123,7 @@ func (s *simulation) submit(pod *corev1.Pod) {
 func (s *simulation) drive(st state, driver *corev1.Pod) {
 	existing := all(st, ownedBy[*corev1.Pod](driver))
 	for _, executor := range existing {
-		if staying(executor) && !(unfinished(driver) && unfinished(executor)) {
+		if staying(executor) && (!unfinished(driver) || !unfinished(executor)) {
 			s.delete(executor)
 		}
 	}

@@ -54,23 +54,15 @@ type site struct {
 	mu      sync.Mutex
 	members []*member
 	links   []*link
+	// faultsEnded is zero until they have.
+	faultsEnded time.Time
+	crashes     []error
 }
 
-// A member is one of our processes.
-type member struct {
-	*localcluster.Daemon
-
-	component, name string
-	// upstream is its way to the API server, or nil.
-	upstream *faultproxy.Proxy
-	// down is held to keep it from being restarted.
-	down sync.Mutex
-}
-
-// A link is one client's way to the API server, or to both replicas of nodemetadata.
+// A link is one client's way to a server. To nodemetadata it has a proxy for each replica.
 type link struct {
 	client, server string
-	proxies        []*faultproxy.Proxy
+	proxies        proxies
 }
 
 const (
@@ -174,7 +166,7 @@ func (s *site) startLabeler(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	controller, root := s.service("nodelabeler"), filepath.Join(s.Dir, "host")
+	controller, root := s.service("nodelabeler-agent", "nodelabeler", "nodelabeler"), filepath.Join(s.Dir, "host")
 	if err := errors.Join(os.Mkdir(root, 0o755), os.WriteFile(filepath.Join(root, "features"), []byte(discoveredLabel), 0o644)); err != nil {
 		return err
 	}
@@ -192,6 +184,9 @@ func (s *site) startAdmission(ctx context.Context) error {
 	admission, err := s.NewAdmission()
 	if err != nil {
 		return err
+	}
+	admission.Route = func(node, address string) string {
+		return s.newLink("admissiond for "+node, "an admission agent", address)
 	}
 	err = s.startAgents(ctx, "admissiond-agent", func(name, node string) (*localcluster.Daemon, error) {
 		runtime, err := fakenode.Start(s.Dir)
@@ -241,28 +236,6 @@ func (s *site) startReplicas(ctx context.Context, component string, n int, start
 		s.background.Go(func() { s.supervise(ctx, m) })
 	}
 	return nil
-}
-
-// supervise restarts a process as a kubelet would. One may also exit by itself, when it
-// loses its Lease or starts with no API server.
-func (s *site) supervise(ctx context.Context, m *member) {
-	process := m.Process
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-process.Exited():
-		}
-		m.down.Lock()
-		s.history.note("%s starts again", m.name)
-		err := process.Respawn()
-		m.down.Unlock()
-		if err != nil {
-			s.Error(err)
-			return
-		}
-		pause(ctx, time.Second)
-	}
 }
 
 func (s *site) locked(f func()) {
@@ -331,9 +304,14 @@ func (s *site) kubeconfigFlag(client, accountName string) string {
 	return "--kubeconfig=" + kubeconfig
 }
 
-// service returns an address that leads to a replica which is listening.
-func (s *site) service(component string) string { return s.proxy(s.addresses(component)...).Address() }
+// service returns the address of a link that leads to whichever replica is listening.
+func (s *site) service(client, server, component string) string {
+	proxy := s.proxy(s.addresses(component)...)
+	s.locked(func() { s.links = append(s.links, &link{client, server, proxies{proxy}}) })
+	return proxy.Address()
+}
 
 func (s *site) registerWebhooks(ctx context.Context, component string) error {
-	return s.RegisterWebhooks(ctx, &localcluster.Daemon{Process: s.replicas(component)[0].Process, Address: s.service(component)})
+	address := s.service(apiServer+" for "+component, "a webhook", component)
+	return s.RegisterWebhooks(ctx, &localcluster.Daemon{Process: s.replicas(component)[0].Process, Address: address})
 }

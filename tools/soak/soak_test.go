@@ -73,12 +73,14 @@ func soak(t *testing.T, seed uint64) {
 // endure runs the workloads until the last fault has ended.
 func (s *site) endure() {
 	s.history.note("the faults begin")
+	s.history.seen.keepOnly(steered)
 	ctx, stop := context.WithCancel(s.Context())
 	var users sync.WaitGroup
 	for _, u := range s.users() {
 		users.Go(func() { u.run(ctx) })
 	}
 	s.inflictFaults()
+	s.locked(func() { s.faultsEnded = time.Now() })
 	stop()
 	users.Wait()
 	s.history.note("the faults have ended")
@@ -150,7 +152,7 @@ func oneOf[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))]
 
 // keepEvidence saves what the cluster's end would remove.
 func (s *site) keepEvidence() {
-	dir, err := os.MkdirTemp("", fmt.Sprintf("soak-seed-%d-", s.seed)) //nolint:usetesting // It is to outlast the test.
+	dir, err := os.MkdirTemp("", fmt.Sprintf("soak-seed-%d-", s.seed))
 	require.NoError(s, err)
 	logs, _ := filepath.Glob(filepath.Join(s.Dir, "*.log"))
 	for _, log := range logs {

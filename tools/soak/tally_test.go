@@ -25,6 +25,12 @@ func (t *tally) add(name string) {
 	t.counts[name]++
 }
 
+func (t *tally) keepOnly(name string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.counts = map[string]int{name: t.counts[name]}
+}
+
 func (t *tally) has(name string) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -250,7 +250,7 @@ func isWorkload(o client.Object) bool {
 	return false
 }
 
-// What the history must have seen for a run to count.
+// What the history must have seen for a run to count: the first in the warm-up, the rest amid the faults.
 const (
 	steered      = "steering taint added"
 	opened       = "startup taint removed"
