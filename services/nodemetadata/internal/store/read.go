@@ -91,7 +91,7 @@ func (s *Store) scan(v *View, after string, b *batch) (last string, more bool) {
 func (s *Store) candidates(v *View, from string) iter.Seq[node] {
 	return func(yield func(node) bool) {
 		if len(v.Names) == 0 {
-			s.nodes.Ascend(from, func(name string, r record) bool { return yield(node{name, r, s.table}) })
+			s.nodes.Ascend(from, func(name string, r *record) bool { return yield(node{name, *r, s.table}) })
 			return
 		}
 		start, _ := slices.BinarySearch(v.Names, from)

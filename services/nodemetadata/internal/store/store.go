@@ -27,8 +27,10 @@ var ErrNotSynced = errors.New("the cache has not finished its first list of Node
 // as long as the slowest client took to read it. They walk the live tree by name
 // instead, a piece at a time.
 type Store struct {
-	mu       sync.RWMutex
-	nodes    btree.Map[string, record]
+	mu sync.RWMutex
+	// The tree leaves copies of its entries behind in the arrays that it splits. Held by
+	// value, an old record would live on in those.
+	nodes    btree.Map[string, *record]
 	table    *factTable
 	watchers sets.Set[*Watcher]
 	progress progress
@@ -133,11 +135,7 @@ func (s *Store) replace(name string, r record) {
 		return
 	}
 	s.counts.changed++
-	if r == "" {
-		s.nodes.Delete(name)
-	} else {
-		s.nodes.Set(name, r)
-	}
+	s.set(name, r)
 	if len(s.watchers) > 0 {
 		c := newChange(before, node{name, r, s.table})
 		for w := range s.watchers {
@@ -146,7 +144,18 @@ func (s *Store) replace(name string, r record) {
 	}
 }
 
+func (s *Store) set(name string, r record) {
+	if held, found := s.nodes.Get(name); !found {
+		s.nodes.Set(name, new(r))
+	} else if *held = r; r == "" {
+		s.nodes.Delete(name)
+	}
+}
+
 func (s *Store) node(name string) node {
-	r, _ := s.nodes.Get(name)
-	return node{name, r, s.table}
+	n := node{name: name, table: s.table}
+	if held, found := s.nodes.Get(name); found {
+		n.record = *held
+	}
+	return n
 }

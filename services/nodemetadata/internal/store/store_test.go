@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -11,6 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -223,8 +225,10 @@ func TestSparseMatchesAreFoundBeyondOneLockHold(t *testing.T) {
 	assert.Len(t, received(t, w.Next(false)).GetSnapshot().GetNodes(), 1)
 }
 
-func putFleet(t require.TestingT, s *Store, i int) {
-	encoded, err := fleet.HalfGPU.Node(i).Marshal()
+func putFleet(t require.TestingT, s *Store, i int) { putNode(t, s, fleet.HalfGPU.Node(i)) }
+
+func putNode(t require.TestingT, s *Store, whole *corev1.Node) {
+	encoded, err := whole.Marshal()
 	require.NoError(t, err)
 	node, err := strip.New(strip.Allowlist{}).Strip(encoded)
 	require.NoError(t, err)
@@ -264,4 +268,26 @@ func BenchmarkUnchangedPut(b *testing.B) {
 	for b.Loop() {
 		s.Put(node.Name, node.Encoded, "1")
 	}
+}
+
+func TestChangingEveryNodeFreesItsOldRecord(t *testing.T) {
+	const size = 2000
+	listed := make([]int, size)
+	for i := range listed {
+		listed[i] = i
+	}
+	slices.SortFunc(listed, func(a, b int) int { return strings.Compare(fleet.Name(a), fleet.Name(b)) }) // As the API server sends them.
+	putFleet(t, New(), 0)
+	empty, s := liveHeap(), New()
+	for _, i := range listed {
+		putFleet(t, s, i)
+	}
+	full := liveHeap() - empty
+	for i := range size {
+		node := fleet.HalfGPU.Node(i)
+		node.Spec.Unschedulable = true
+		putNode(t, s, node)
+	}
+	assert.Less(t, liveHeap()-empty, full*21/20)
+	runtime.KeepAlive(s)
 }
