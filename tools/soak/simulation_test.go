@@ -27,8 +27,8 @@ type machine struct {
 	*fakenode.Node
 
 	name string
-	// lingering names the pods that keep running though the API has lost them.
-	lingering sync.Map
+	// started names its pods, and lingering those that keep running though the API has lost them.
+	started, lingering sync.Map
 }
 
 // A simulation plays what would run in the pods, and Kubernetes' collector of pods on lost Nodes.
@@ -57,6 +57,7 @@ func (s *simulation) startAndStop(st state) {
 		up[pod.UID] = pod
 		if m := s.machineOf(pod); m != nil && s.up[pod.UID] == nil {
 			m.Run(pod)
+			m.started.Store(pod.Name, true)
 		}
 	}
 	maps.DeleteFunc(s.up, func(uid types.UID, pod *corev1.Pod) bool { return up[uid] == nil && s.stop(pod) })
@@ -69,6 +70,7 @@ func (s *simulation) stop(pod *corev1.Pod) (stopped bool) {
 			return false
 		}
 		m.Stop(pod)
+		m.started.Delete(pod.Name)
 	}
 	if isHead(pod) {
 		s.heads.HeadOf(namespace, pod.Labels[rayClusterLabel]).Restart()

@@ -201,7 +201,12 @@ func (u *user) handOver(ctx context.Context, name string, m *machine) {
 
 func (s *site) passGPUs(ctx context.Context, name string, m *machine, linger func()) {
 	first := s.create("trainer", values{"Name": name + "-first", "Node": m.name})
-	if s.awaitSettled(ctx, first.GetName()); ctx.Err() != nil {
+	s.awaitSettled(ctx, first.GetName())
+	_ = until(ctx, func() error {
+		_, started := m.started.Load(first.GetName())
+		return expect(started, "the runtime has yet to start it")
+	})
+	if ctx.Err() != nil {
 		return
 	}
 	m.lingering.Store(first.GetName(), true)
