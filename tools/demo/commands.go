@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"text/template"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	"github.com/nodewell-io/nodewell/tools/fleet"
 	"github.com/nodewell-io/nodewell/tools/localcluster"
 	"github.com/nodewell-io/nodewell/tools/programs"
@@ -55,7 +56,7 @@ func (d *demo) suggestCommands(ctx context.Context) error {
 		"Kubeconfig": d.cluster.Kubeconfig,
 		"Bin":        bin,
 		"Namespace":  localcluster.Namespace,
-		"Audience":   localcluster.NodeMetadataAudience,
+		"Audience":   client.Audience,
 		"CAFile":     d.cluster.CAFile,
 		"Address":    d.nodeMetadata.Address,
 		"PlainNode":  fleet.Name(0),

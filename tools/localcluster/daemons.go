@@ -12,9 +12,6 @@ import (
 	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
-// NodeMetadataAudience is the audience of the tokens that nodemetadata accepts.
-const NodeMetadataAudience = client.Audience
-
 // A Daemon is one of Nodewell's binaries, freshly built and running as a
 // ServiceAccount of its own name. It keeps its addresses when restarted.
 type Daemon struct {
@@ -45,12 +42,12 @@ func (c *Cluster) ReaderToken(ctx context.Context, name string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	return account.TokenFile(ctx, NodeMetadataAudience)
+	return account.TokenFile(ctx, client.Audience)
 }
 
 // startReader is [Cluster.StartDaemon] for a client of nodeMetadata.
 func (c *Cluster) startReader(ctx context.Context, nodeMetadata *Daemon, pkg string, account *Account, listenFlag string, flags ...string) (*Daemon, error) {
-	token, err := account.TokenFile(ctx, NodeMetadataAudience)
+	token, err := account.TokenFile(ctx, client.Audience)
 	if err != nil {
 		return nil, err
 	}
