@@ -14,7 +14,7 @@ require (
 	github.com/klauspost/cpuid/v2 v2.4.0
 	github.com/liggitt/tabwriter v0.0.0-20181228230101-89fcab3d43de
 	github.com/magiconair/properties v1.8.10
-	github.com/nodewell-io/nodewell/proto v0.0.0-20270102115023-f8d21edc3525
+	github.com/nodewell-io/nodewell/proto v0.0.0-20270102120215-cb48d70448cf
 	github.com/prometheus/client_golang v1.24.0
 	github.com/prometheus/client_model v0.6.2
 	github.com/prometheus/common v0.70.0
