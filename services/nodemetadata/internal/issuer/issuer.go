@@ -79,7 +79,7 @@ func New(config *rest.Config, o Options, log *slog.Logger, registerer prometheus
 		options: o, log: log, now: time.Now,
 		ca: core("secrets", "Secret", o.CASecret),
 		expiry: promauto.With(registerer).NewGaugeVec(prometheus.GaugeOpts{
-			Name: "nodemetadata_certificate_expiry_timestamp_seconds", Help: "When the certificate in each Secret expires.",
+			Name: "nodemetadata_certificate_expiry_timestamp_seconds", Help: "When the certificate in each Secret expires, or 0 if it has none that can be read.",
 		}, []string{"secret"}),
 	}
 	for _, name := range o.CAConfigMaps {

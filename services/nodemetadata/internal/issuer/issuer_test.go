@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -267,6 +268,38 @@ func TestAMissingSecretHoldsUpNoOther(t *testing.T) {
 	_, err := i.reconcile(t.Context())
 	require.ErrorContains(t, err, "reading Secret "+in.name+"/absent")
 	assert.NoError(t, in.verify(in.leaf("server"), in.trusted(), x509.ExtKeyUsageServerAuth))
+}
+
+func TestAnExpiryIsExportedThoughTheCertificateCannotBeRenewed(t *testing.T) {
+	in := newInstall(t)
+	running := in.replica()
+	in.pass(running)
+	exported := func(ctx context.Context, i *Issuer) map[string]int64 {
+		_, err := i.reconcile(ctx)
+		require.Error(t, err)
+		require.Equal(t, 3, testutil.CollectAndCount(i.expiry), "a series for each Secret")
+		found := map[string]int64{}
+		for _, name := range []string{"ca", "server", "client"} {
+			found[name] = int64(testutil.ToFloat64(i.expiry.WithLabelValues(name)))
+		}
+		return found
+	}
+	want := map[string]int64{"ca": in.trusted()[0].NotAfter.Unix(), "server": in.leaf("server").NotAfter.Unix(), "client": in.leaf("client").NotAfter.Unix()}
+	outage, cancel := context.WithCancel(t.Context())
+	cancel()
+	assert.Equal(t, want, exported(outage, running), "an outage changes nothing")
+
+	in.patch("server", `{"immutable":true}`)
+	in.patch("client", `{"immutable":true,"data":{"tls.key":"AAAA"}}`)
+	in.now, want["client"] = in.now.Add(2*leafLifetime), 0
+	assert.Equal(t, want, exported(t.Context(), in.replica()), "expired and damaged, after a restart")
+
+	for _, name := range []string{"ca", "server"} {
+		require.NoError(t, cluster.Client.CoreV1().Secrets(in.name).Delete(t.Context(), name, metav1.DeleteOptions{}))
+		want[name] = 0
+	}
+	assert.Equal(t, want, exported(t.Context(), running), "deleted")
+	assert.Equal(t, want, exported(t.Context(), in.replica()), "deleted, after a restart")
 }
 
 func TestRunActsOnAnAnnotation(t *testing.T) {

@@ -35,6 +35,15 @@ func parseKeyPair(certPEM, keyPEM []byte, now time.Time) *keyPair {
 	return &keyPair{pair, certPEM, keyPEM}
 }
 
+// expiry is when a pair expires or has expired, in Unix time, or 0 if it cannot be read.
+func expiry(certPEM, keyPEM []byte) float64 {
+	pair := parseKeyPair(certPEM, keyPEM, time.Time{})
+	if pair == nil {
+		return 0
+	}
+	return float64(pair.Leaf.NotAfter.Unix())
+}
+
 // renewAt leaves a third of the lifetime in which to notice that renewal is failing.
 func (k *keyPair) renewAt() time.Time {
 	return k.Leaf.NotAfter.Add(-k.Leaf.NotAfter.Sub(k.Leaf.NotBefore) / 3)

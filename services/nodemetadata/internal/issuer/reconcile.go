@@ -19,6 +19,9 @@ func (i *Issuer) reconcile(ctx context.Context) (time.Time, error) {
 	// we read. If one gains it later, our write to it conflicts.
 	holders, holderErrs := getAll[trustHolder](ctx, i.holders)
 	leaves, errs := getAll[secret](ctx, i.leaves)
+	for n, o := range i.leaves {
+		i.report(o.name, leaves[n], errs[n], leafCert, leafKey)
+	}
 	for n, leaf := range leaves { // A replica can start on these, whatever else fails.
 		i.use(i.leaves[n].name, leaf.leaf(i.now()))
 	}
@@ -74,6 +77,7 @@ func getAll[T any](ctx context.Context, objects []object) (map[int]*T, []error) 
 
 func (i *Issuer) advanceCA(ctx context.Context) (*secret, authority, error) {
 	stored, err := get[secret](ctx, i.ca)
+	i.report(i.ca.name, stored, err, currentCert, currentKey)
 	if err != nil {
 		return nil, authority{}, err
 	}
@@ -114,6 +118,19 @@ func (i *Issuer) ensureLeaf(ctx context.Context, n int, stored *secret, ca *keyP
 	i.log.InfoContext(ctx, "Issued a certificate", "secret", leaf.Secret, "expires", pair.Leaf.NotAfter)
 	i.use(leaf.Secret, pair)
 	return pair, nil
+}
+
+// report exports the expiry of a Secret as it was read, usable or not, so that an
+// alert on it outlasts a restart.
+func (i *Issuer) report(name string, stored *secret, readErr error, cert, key string) {
+	gauge := i.expiry.WithLabelValues(name)
+	switch {
+	case readErr == nil:
+		gauge.Set(expiry(stored.Data[cert], stored.Data[key]))
+	case apierrors.IsNotFound(readErr):
+		gauge.Set(0)
+	default: // An outage says nothing of the certificate, so the last reading stands.
+	}
 }
 
 func (i *Issuer) use(secret string, pair *keyPair) {
