@@ -74,21 +74,25 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="NodewellLabelerNotWatching", alertstate="firing", severity="critical", job="nodelabeler"}'}
 
-  - name: memory counts until it is given back
+  - name: memory counts until it is given back, and two pods' peaks do not add up
     interval: 1m
     input_series:
       - *cache
       - *ready
-      - {series: 'nodewell_build_info{job="sparkop", instance="a"}', values: 1x60}
-      - {series: 'go_memstats_sys_bytes{job="sparkop", instance="a"}', values: 95x60}
-      - {series: 'go_memstats_heap_released_bytes{job="sparkop", instance="a"}', values: 50x19 5x40}
-      - {series: 'go_gc_gomemlimit_bytes{job="sparkop", instance="a"}', values: 100x60}
+      - {series: 'nodewell_build_info{job="sparkop", instance="a", pod="a"}', values: 1x60}
+      - {series: 'go_memstats_sys_bytes{job="sparkop", instance="a", pod="a"}', values: 95x60}
+      - {series: 'go_memstats_heap_released_bytes{job="sparkop", instance="a", pod="a"}', values: 50x19 5x40}
+      - {series: 'go_gc_gomemlimit_bytes{job="sparkop", instance="a", pod="a"}', values: 100x60}
+      - {series: 'nodewell_build_info{job="sparkop", instance="b", pod="b"}', values: 1x60}
+      - {series: 'go_memstats_sys_bytes{job="sparkop", instance="b", pod="b"}', values: 95x60}
+      - {series: 'go_memstats_heap_released_bytes{job="sparkop", instance="b", pod="b"}', values: 50x9 5x10 50x39}
+      - {series: 'go_gc_gomemlimit_bytes{job="sparkop", instance="b", pod="b"}', values: 100x60}
     promql_expr_test:
       - {expr: *firing, eval_time: 34m, exp_samples: []}
       - expr: *firing
         eval_time: 35m
         exp_samples:
-          - {value: 1, labels: '{alertname="NodewellMemoryNearLimit", alertstate="firing", severity="warning", job="sparkop"}'}
+          - {value: 1, labels: '{alertname="NodewellMemoryNearLimit", alertstate="firing", severity="warning", job="sparkop", pod="a"}'}
 
   - name: one replica lists again, and the other stays stale
     interval: 1m
@@ -104,19 +108,21 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="NodewellCacheStale", alertstate="firing", severity="warning", job="nodemetadata", pod="b"}'}
 
-  - name: a certificate with 20 days left, and one with the 30 at which it is renewed
+  - name: a certificate with 20 days left, one that cannot be read, and one with the 30 days at which it is renewed
     interval: 1m
     input_series:
       - *cache
       - *ready
       - {series: 'nodemetadata_certificate_expiry_timestamp_seconds{job="nodemetadata", pod="a", secret="rayop-tls"}', values: 1728000x60}
       - {series: 'nodemetadata_certificate_expiry_timestamp_seconds{job="nodemetadata", pod="b", secret="rayop-tls"}', values: 1728000x60}
+      - {series: 'nodemetadata_certificate_expiry_timestamp_seconds{job="nodemetadata", pod="a", secret="admissiond-tls"}', values: 0x60}
       - {series: 'nodemetadata_certificate_expiry_timestamp_seconds{job="nodemetadata", pod="a", secret="nodemetadata-tls"}', values: 2592000x60}
     promql_expr_test:
       - expr: *firing
         eval_time: 15m
         exp_samples:
           - {value: 1, labels: '{alertname="NodewellCertificateExpiring", alertstate="firing", severity="warning", job="nodemetadata", secret="rayop-tls"}'}
+          - {value: 1, labels: '{alertname="NodewellCertificateExpiring", alertstate="firing", severity="warning", job="nodemetadata", secret="admissiond-tls"}'}
 
   - name: a burst that drains, and a backlog that does not
     interval: 1m
@@ -146,6 +152,45 @@ tests:
         eval_time: 56m
         exp_samples:
           - {value: 1, labels: '{alertname="NodewellRayWebhookMissed", alertstate="firing", severity="warning", job="rayop"}'}
+
+  - name: one replica gets all of a webhook's calls, and then none does
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'admissiond_bound_pods_total{job="admissiond", pod="a"}', values: 0+5x60}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond", pod="a"}', values: 0x60}
+      - {series: 'admissiond_bound_pods_total{job="admissiond", pod="b"}', values: 0+5x60}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond", pod="b"}', values: 0+5x20 100x40}
+      - {series: 'admissiond_bound_pods_total{job="admissiond-labels", pod="a"}', values: 0+1x60}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond-labels", pod="a"}', values: 0+5x30 150x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 33m, exp_samples: []}
+      - expr: *firing
+        eval_time: 42m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellAdmissionWebhookMissed", alertstate="firing", severity="warning", job="admissiond"}'}
+      - expr: *firing
+        eval_time: 52m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellAdmissionWebhookMissed", alertstate="firing", severity="warning", job="admissiond"}'}
+          - {value: 1, labels: '{alertname="NodewellAdmissionWebhookMissed", alertstate="firing", severity="warning", job="admissiond-labels"}'}
+
+  - name: idle webhooks, one of which misses a pod that each replica sees
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'admissiond_bound_pods_total{job="admissiond", pod="a"}', values: 7x60}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond", pod="a"}', values: 7x60}
+      - {series: 'admissiond_bound_pods_total{job="admissiond-labels", pod="a"}', values: 0x19 1x40}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond-labels", pod="a"}', values: 0x60}
+      - {series: 'admissiond_bound_pods_total{job="admissiond-labels", pod="b"}', values: 0x19 1x40}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond-labels", pod="b"}', values: 0x60}
+      - {series: 'admissiond_bound_pods_total{job="admissiond-labels", pod="c"}', values: 0x19 1x40}
+      - {series: 'admissiond_binding_reviews_total{job="admissiond-labels", pod="c"}', values: 0x60}
+    promql_expr_test:
+      - {expr: 'max_over_time(ALERTS[60m])', eval_time: 60m, exp_samples: []}
 
   - name: a broken agent and Nodes with none are tolerated, and a gate that checks nothing is not
     interval: 1m
@@ -211,5 +256,62 @@ tests:
       - expr: *firing
         eval_time: 25m
         exp_samples:
-          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="critical", job="nodelabeler"}'}
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
           - {value: 1, labels: '{alertname="NodewellLabelChangeHeld", alertstate="firing", severity="warning", job="nodelabeler", rule="tier"}'}
+
+  - name: in a small cluster, 2 overdue Nodes warn and 3 page
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="a"}', values: 10x60}
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="b"}', values: 0x60}
+      - {series: 'nodelabeler_startup_overdue_nodes{job="nodelabeler", pod="a"}', values: 2x19 3x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 24m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+          - {value: 1, labels: '{alertname="NodewellManyNodesOverdue", alertstate="firing", severity="critical", job="nodelabeler"}'}
+
+  - name: in a cluster of 1,000, 10 overdue Nodes warn and 11 page
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="a"}', values: 1000x60}
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="b"}', values: 0x60}
+      - {series: 'nodelabeler_startup_overdue_nodes{job="nodelabeler", pod="a"}', values: 10x19 11x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 24m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+          - {value: 1, labels: '{alertname="NodewellManyNodesOverdue", alertstate="firing", severity="critical", job="nodelabeler"}'}
+
+  - name: in a cluster of 20,000, 20 overdue Nodes warn and 21 page
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="a"}', values: 20000x60}
+      - {series: 'nodelabeler_nodes{job="nodelabeler", pod="b"}', values: 0x60}
+      - {series: 'nodelabeler_startup_overdue_nodes{job="nodelabeler", pod="a"}', values: 20x19 21x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 24m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellStartupTaintOverdue", alertstate="firing", severity="warning", job="nodelabeler"}'}
+          - {value: 1, labels: '{alertname="NodewellManyNodesOverdue", alertstate="firing", severity="critical", job="nodelabeler"}'}

@@ -71,7 +71,7 @@ func New(o Options, registry prometheus.Registerer) *Gate {
 		claims: claims{nodes: cache.NewExpiring()},
 		holds:  make(chan struct{}, maxHolds), metrics: newMetrics(registry), warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}
-	g.pods = unscheduled.New(o.API, g.readPod)
+	g.pods = unscheduled.New(o.API, g.readPod, registry)
 	return g
 }
 

@@ -54,7 +54,7 @@ type Deliverer struct {
 func New(o Options, registry prometheus.Registerer) *Deliverer {
 	d := &Deliverer{Options: o, deliveries: counter.By(registry, "admissiond_label_deliveries_total",
 		"Pods that asked for Node labels.", "result", "with_binding", "afterwards", "refused", "fail_open")}
-	d.pods = unscheduled.New(o.API, d.read)
+	d.pods = unscheduled.New(o.API, d.read, registry)
 	return d
 }
 

@@ -8,8 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 
@@ -24,6 +27,8 @@ type Pods[T any] struct {
 
 	api  rest.Interface
 	read func(*corev1.Pod) *T
+	// The webhooks fail open, so only these two together show one that is never called.
+	bound, reviews prometheus.Counter
 
 	mu   sync.RWMutex
 	pods map[types.NamespacedName]cached[T]
@@ -38,8 +43,15 @@ type cached[T any] struct {
 
 // New returns a cache of what read makes of each pod, which is nil for a pod of no
 // interest.
-func New[T any](api rest.Interface, read func(*corev1.Pod) *T) *Pods[T] {
-	return &Pods[T]{api: api, read: read}
+func New[T any](api rest.Interface, read func(*corev1.Pod) *T, registry prometheus.Registerer) *Pods[T] {
+	counter := func(name, help string) prometheus.Counter {
+		return promauto.With(registry).NewCounter(prometheus.CounterOpts{Name: name, Help: help})
+	}
+	return &Pods[T]{
+		api: api, read: read,
+		bound:   counter("admissiond_bound_pods_total", "Pods that the webhook is for and that got a Node, whether or not it was called."),
+		reviews: counter("admissiond_binding_reviews_total", "Bindings that this replica's webhook was called for."),
+	}
 }
 
 // Run fills the cache until ctx ends.
@@ -47,7 +59,7 @@ func (p *Pods[T]) Run(ctx context.Context) {
 	follow.Handler[corev1.Pod, cached[T]]{
 		Read:    func(pod *corev1.Pod) (cached[T], bool) { return p.cut(pod), true },
 		Update:  func(c cached[T]) { p.change(func() { p.pods[c.name] = c }) },
-		Delete:  func(c cached[T]) { p.change(func() { delete(p.pods, c.name) }) },
+		Delete:  p.leave,
 		Replace: p.replace,
 		Health:  &p.Health,
 	}.Run(ctx, follow.Pods(p.api, "spec.nodeName=,status.phase=Pending"))
@@ -60,6 +72,15 @@ func (p *Pods[T]) cut(pod *corev1.Pod) cached[T] {
 		c.value = p.read(pod)
 	}
 	return c
+}
+
+// leave gets a pod as it last matched the watch. A deleted one has a deletion timestamp
+// by then, and so no value; any other has been bound. The webhooks skip kube-system.
+func (p *Pods[T]) leave(c cached[T]) {
+	p.change(func() { delete(p.pods, c.name) })
+	if c.value != nil && c.name.Namespace != metav1.NamespaceSystem {
+		p.bound.Inc()
+	}
 }
 
 func (p *Pods[T]) replace(all []cached[T]) {
@@ -79,6 +100,7 @@ func (p *Pods[T]) change(f func()) {
 // For returns the Binding's pod. It is nil if the pod is of no interest, or if the
 // API server will refuse the Binding anyway.
 func (p *Pods[T]) For(ctx context.Context, binding *corev1.Binding) (*T, error) {
+	p.reviews.Inc()
 	name := types.NamespacedName{Namespace: binding.Namespace, Name: binding.Name}
 	p.mu.RLock()
 	c, found := p.pods[name]

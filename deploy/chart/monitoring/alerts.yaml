@@ -29,7 +29,7 @@ groups:
       - alert: NodewellMemoryNearLimit
         # This is the memory that Go holds against GOMEMLIMIT, which is the container's limit.
         expr: |
-          max by (job) (
+          max by (job, pod) (
             (go_memstats_sys_bytes - go_memstats_heap_released_bytes) / go_gc_gomemlimit_bytes
             and on (job, instance) nodewell_build_info
           ) > 0.85
@@ -37,7 +37,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: A Nodewell pod is near its memory limit.
-          description: A pod of {{ $labels.job }} holds {{ $value | humanizePercentage }} of its limit.
+          description: The pod {{ $labels.pod }} holds {{ $value | humanizePercentage }} of its limit.
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellmemorynearlimit
 
       - alert: NodewellCacheStale
@@ -50,13 +50,13 @@ groups:
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellcachestale
 
       - alert: NodewellCertificateExpiring
-        # Renewal is due with 30 days left.
+        # Renewal is due with 30 days left. The expiry of a missing or unreadable certificate is 0.
         expr: min by (job, secret) (nodemetadata_certificate_expiry_timestamp_seconds) - time() < 21 * 86400
         for: 15m
         labels: {severity: warning}
         annotations:
           summary: A Nodewell certificate has not been renewed.
-          description: The certificate in the Secret {{ $labels.secret }} has {{ $value | humanizeDuration }} left.
+          description: The certificate in the Secret {{ $labels.secret }} has under 21 days left, has expired, or cannot be read.
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellcertificateexpiring
 
       - alert: NodewellOperatorBehind
@@ -79,6 +79,18 @@ groups:
           summary: Ray workers are bound without their Nodes' labels.
           description: rayop has mended workers in the last half hour, and its webhook has seen none of their bindings.
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellraywebhookmissed
+
+      - alert: NodewellAdmissionWebhookMissed
+        # Every replica watches every binding, while any one may get the webhook's calls.
+        expr: |
+          max by (job) (increase(admissiond_bound_pods_total[15m])) > 2
+          and sum by (job) (increase(admissiond_binding_reviews_total[15m])) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The API server does not call a webhook of admissiond.
+          description: Pods have been bound in the last 15 minutes, and {{ $labels.job }} was asked about none of them.
+          runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewelladmissionwebhookmissed
 
       - alert: NodewellAdmissionUnchecked
         # Some Nodes may be meant to have no agent, but not all of them.
@@ -119,11 +131,21 @@ groups:
       - alert: NodewellStartupTaintOverdue
         expr: max by (job) (nodelabeler_startup_overdue_nodes) > 0
         for: 5m
-        labels: {severity: critical}
+        labels: {severity: warning}
         annotations:
-          summary: New Nodes take no pods, for lack of labels.
+          summary: A new Node takes no pods, for lack of labels.
           description: "Nodes that still have the startup taint after its timeout: {{ $value }}."
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellstartuptaintoverdue
+
+      - alert: NodewellManyNodesOverdue
+        # In a large fleet, a few Nodes always die as they start.
+        expr: max by (job) (nodelabeler_startup_overdue_nodes) > clamp(0.01 * max by (job) (nodelabeler_nodes), 2, 20)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Many new Nodes take no pods, for lack of labels.
+          description: "{{ $value }} Nodes still have the startup taint after its timeout."
+          runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellmanynodesoverdue
 
       - alert: NodewellLabelChangeHeld
         expr: max by (job, rule) (nodelabeler_rule_nodes{state="held"}) > 0
