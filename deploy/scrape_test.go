@@ -32,34 +32,60 @@ func TestQueriesNameOnlyWhatIsExported(t *testing.T) {
 	s := startInstallation(t)
 	require.ElementsMatch(t, scrapedServices(t), slices.Collect(maps.Keys(s.jobs)))
 	p := startPrometheus(t, s)
-	eventually := func(check func(*assert.CollectT)) {
-		t.Helper()
-		require.EventuallyWithT(t, check, 2*time.Minute, time.Second)
-	}
 
 	// Before any work, so that no alert rests on a series that appears with its first event.
-	rules := alerts(t)
-	eventually(func(c *assert.CollectT) {
-		for _, a := range rules {
+	var idle, busy []check
+	for _, a := range alerts(t) {
+		idle = append(idle, func(c assert.TestingT) {
 			if !strings.Contains(a.Expr, "workqueue_depth") { // A gauge, which controller-runtime exports once an object has waited.
 				p.checkNames(c, a.Expr)
 			}
 			assert.Empty(c, p.query(c, a.Expr), "%s on a healthy, idle installation", a.Name)
-		}
-	})
+		})
+		busy = append(busy, func(c assert.TestingT) { p.checkNames(c, a.Expr) })
+	}
+	awaitEach(t, idle, s.revive)
 
-	s.work(t)
-	panels := panelQueries(t)
-	eventually(func(c *assert.CollectT) {
-		for _, a := range rules {
-			p.checkNames(c, a.Expr)
-		}
-		for _, q := range panels {
-			expr := strings.ReplaceAll(q.Expr, "$__rate_interval", "5m")
+	for _, q := range panelQueries(t) {
+		expr := strings.ReplaceAll(q.Expr, "$__rate_interval", "5m")
+		busy = append(busy, func(c assert.TestingT) {
 			p.checkNames(c, expr)
 			assert.Subset(c, labelNames(p.query(c, expr)), append(captures(`{{(\w+)}}`, q.Legend), anySeries), expr)
-		}
+		})
+	}
+	for _, example := range []string{"ray-cluster", "ray-job", "ray-service"} {
+		s.kubectl(t, "create", "--namespace=default", "--filename=examples/"+example+".yaml")
+	}
+	application := parseFile[map[string]any](t, "examples/spark-application.yaml")
+	awaitEach(t, busy, func(c require.TestingT) {
+		s.revive(c)
+		s.work(t.Context(), c, application)
 	})
+}
+
+type check func(assert.TestingT)
+
+// failures is what a check has reported.
+type failures []error
+
+func (f *failures) Errorf(format string, args ...any) { *f = append(*f, fmt.Errorf(format, args...)) }
+
+// awaitEach waits until each check has passed once, and calls before ahead of every round.
+// They need not pass together: on a busy machine some scrape is often late, which hides
+// all of its target's series until the next.
+func awaitEach(t *testing.T, checks []check, before func(require.TestingT)) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		before(c)
+		checks = slices.DeleteFunc(checks, func(run check) bool {
+			var failed failures
+			run(&failed)
+			for _, err := range failed {
+				c.Errorf("%v", err)
+			}
+			return len(failed) == 0
+		})
+	}, 4*time.Minute, time.Second)
 }
 
 // scrapedServices returns the values of the label job under the chart's ServiceMonitor.
@@ -117,7 +143,8 @@ func startInstallation(t *testing.T) *installation {
 	add("admissiond-labels")(admission.StartLabels(ctx, cache))
 	add("admissiond-agent")(admission.StartAgent(ctx, s.node))
 	gate, err := admission.StartGate(ctx, cache)
-	require.NoError(t, s.RegisterWebhooks(ctx, add("admissiond")(gate.Daemon, err)))
+	require.NoError(t, err)
+	require.NoError(t, s.RegisterWebhooks(ctx, add("admissiond")(gate.Daemon, nil)))
 	return s
 }
 
@@ -130,20 +157,35 @@ func (s *installation) prepareIssuer(t *testing.T) []string {
 	return []string{"--ca-secret=nodewell-ca", "--ca-configmap=nodewell-ca", "--issue=nodemetadata-tls=nodemetadata"}
 }
 
-// work makes the series that describe objects, calls and a kubelet's rejection.
-func (s *installation) work(t *testing.T) {
-	t.Helper()
-	for _, example := range []string{"ray-cluster", "ray-job", "ray-service", "spark-application"} {
-		s.kubectl(t, "create", "--namespace=default", "--filename=examples/"+example+".yaml")
+// revive does a kubelet's part. A leader exits if it is too starved to renew its Lease.
+func (s *installation) revive(t require.TestingT) {
+	for _, d := range slices.Concat(slices.Collect(maps.Values(s.jobs))...) {
+		select {
+		case <-d.Exited():
+			require.NoError(t, d.Respawn())
+		default:
+		}
 	}
+}
+
+// work makes the series that count events: a Spark transition, the gate's call to nodemetadata
+// and a kubelet's rejection. It must be repeated, since a late webhook is skipped and a
+// replica that exits forgets its counts.
+func (s *installation) work(ctx context.Context, t require.TestingT, application map[string]any) {
+	application["metadata"] = map[string]any{"generateName": "pi-"}
+	body, err := json.Marshal(application)
+	require.NoError(t, err)
+	const applications = "/apis/spark.apache.org/v1/namespaces/default/sparkapplications"
+	require.NoError(t, s.Client.Discovery().RESTClient().Post().AbsPath(applications).SetHeader("Content-Type", "application/json").Body(body).Do(ctx).Error())
+
 	pods := s.Client.CoreV1().Pods("default")
-	_, err := pods.Create(t.Context(), &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Name: "rejected"},
+	pod, err := pods.Create(ctx, &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{GenerateName: "rejected-"},
 		Spec:       corev1.PodSpec{NodeName: s.node, Containers: []corev1.Container{{Name: "main", Image: "main"}}},
 	}, metav1.CreateOptions{})
 	require.NoError(t, err)
 	const rejection = `{"status": {"phase": "Failed", "reason": "SysctlForbidden", "message": "Pod was rejected: forbidden sysctl"}}`
-	_, err = pods.Patch(t.Context(), "rejected", types.MergePatchType, []byte(rejection), metav1.PatchOptions{FieldManager: "kubelet"}, "status")
+	_, err = pods.Patch(ctx, pod.Name, types.MergePatchType, []byte(rejection), metav1.PatchOptions{FieldManager: "kubelet"}, "status")
 	require.NoError(t, err)
 }
 
@@ -215,9 +257,9 @@ func (p prometheus) try(ctx context.Context, expr string) ([]series, error) {
 	return answer.Data.Result, err
 }
 
-func (p prometheus) query(t require.TestingT, expr string) []series {
+func (p prometheus) query(t assert.TestingT, expr string) []series {
 	found, err := p.try(context.Background(), expr)
-	require.NoError(t, err, expr)
+	assert.NoError(t, err, expr) //nolint:testifylint // The round goes on to the other checks.
 	return found
 }
 
@@ -243,7 +285,7 @@ var (
 
 // checkNames asserts that each metric in expr has a series, as does each value in its
 // matchers, negated or not, and that each label to group or join by is on one of them.
-func (p prometheus) checkNames(t require.TestingT, expr string) {
+func (p prometheus) checkNames(t assert.TestingT, expr string) {
 	var selected []series
 	for _, s := range selector.FindAllStringSubmatch(notSelectors.ReplaceAllString(expr, " "), -1) {
 		found := p.query(t, s[0])
