@@ -13,7 +13,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/raytest"
-	"github.com/nodewell-io/nodewell/rayop/internal/rival"
+	"github.com/nodewell-io/nodewell/rayop/kuberay"
 	"github.com/nodewell-io/nodewell/tools/localcluster"
 )
 
@@ -65,11 +65,11 @@ func TestMovingOverOneNamespaceAtATime(t *testing.T) {
 		_, err := x.Kubectl(x.ctx, "auth", "can-i", "update", "rayclusters", "--subresource=status", "--as=system:serviceaccount:outside:kuberay-operator")
 		assert.NoError(t, err)
 	})
-	lease := &coordinationv1.Lease{ObjectMeta: outside.meta(rival.LeaseName), Spec: coordinationv1.LeaseSpec{
+	lease := &coordinationv1.Lease{ObjectMeta: outside.meta(kuberay.LeaseName), Spec: coordinationv1.LeaseSpec{
 		HolderIdentity: new("kuberay_1"), LeaseDurationSeconds: new(int32(3600)), RenewTime: new(metav1.NowMicro()),
 	}}
-	lease.Annotations = map[string]string{rival.ScopeAnnotation: "moving,outside"}
-	tenants := &coordinationv1.Lease{ObjectMeta: s.space(t, "tenant").meta(rival.LeaseName), Spec: lease.Spec}
+	lease.Annotations = map[string]string{kuberay.ScopeAnnotation: "moving,outside"}
+	tenants := &coordinationv1.Lease{ObjectMeta: s.space(t, "tenant").meta(kuberay.LeaseName), Spec: lease.Spec}
 	x.create(tenants)
 	x.create(lease)
 	x.eventually(func(t *assert.CollectT) { assert.Contains(t, x.rayop.Logs(), "Lease outside/") })
@@ -87,7 +87,7 @@ func TestMovingOverOneNamespaceAtATime(t *testing.T) {
 	c.Spec.UpgradeStrategy = &rayv1.RayClusterUpgradeStrategy{Type: new(rayv1.RayClusterRecreate)}
 	x.create(c)
 	x.inherit(c)
-	x.awaitEvent("RayCluster", "WaitingForKubeRay", "Lease outside/"+rival.LeaseName)
+	x.awaitEvent("RayCluster", "WaitingForKubeRay", "Lease outside/"+kuberay.LeaseName)
 	moved.start(raytest.Cluster("c", raytest.Group("g", 1)))
 	requests := x.requests()
 	delete(requests, "create events")

@@ -13,6 +13,7 @@ import (
 const (
 	LabelCluster         = ray.LabelCluster
 	LabelGroup           = ray.LabelGroup
+	HeadGroup            = ray.HeadGroup
 	LabelCronJob         = ray.LabelCronJob
 	AnnotationNodeLabels = ray.AnnotationNodeLabels
 	EnvNodeLabels        = ray.EnvNodeLabels
@@ -25,12 +26,6 @@ const (
 	FinalizerJob          = ray.FinalizerJob
 	FinalizerService      = ray.FinalizerService
 )
-
-// KubeRayLease is the Lease that KubeRay holds, in its own namespace.
-const KubeRayLease = "ray-operator-leader"
-
-// KubeRayPods are the labels of the pods of KubeRay's chart and manifests.
-var KubeRayPods = map[string]string{"app.kubernetes.io/component": "kuberay-operator"}
 
 // LabelRefs returns the Node labels that a group's workers receive.
 func LabelRefs(g *rayv1.WorkerGroupSpec) []nodelabels.Ref { return ray.LabelRefs(g) }

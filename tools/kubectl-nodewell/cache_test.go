@@ -194,6 +194,7 @@ func (s *site) testWatch(t *testing.T) {
 	next(`^ADDED      ` + first + `.* day\n`)
 	assert.Equal(t, "ADDED ", nextEvent())
 	s.kubectl(t, "label", "node", first, "unseen=true")
+	s.kubectl(t, "patch", "node/"+first, "--subresource=status", `--patch={"status": {"conditions": [{"type": "Unseen", "status": "True"}]}}`)
 	s.kubectl(t, "label", "node", first, "shift=night", "--overwrite")
 	next(`^MODIFIED   ` + first + `.* night\n`)
 

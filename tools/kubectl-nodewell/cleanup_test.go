@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"strings"
 	"testing"
 
@@ -32,7 +33,7 @@ func (s *site) testCleanup(t *testing.T) {
 	s.kubectl(t, "patch", "rayjob/tune", "--type=json", `--patch=[{"op": "add", "path": "/metadata/finalizers/-", "value": "example.com/keep"}]`)
 	s.says(t, "explain "+fleet.Name(4), "example.com/reserved NoSchedule reserve")
 	s.kubectl(t, "wait", "raycluster/durable", "--for=jsonpath={.metadata.finalizers[0]}", "--timeout=3m")
-	s.says(t, "cleanup", "There is nothing to remove.", "rayop: rayop has the Deployment nodewell-system/rayop")
+	s.says(t, "cleanup", "Nothing was removed.", "rayop: it has the Deployment nodewell-system/rayop")
 	assert.Contains(t, s.refused(t, "cleanup", asViewer), `nothing was changed, as it is not known what still runs: deployments.apps is forbidden`)
 	assert.Contains(t, s.refused(t, "cleanup", "-n", "default"), "takes no --namespace")
 
@@ -40,25 +41,32 @@ func (s *site) testCleanup(t *testing.T) {
 	s.uninstall(t, "admissiond")
 	s.kubectl(t, "taint", "node", fleet.Name(6), admissionapi.SteeringTaint+"=1:PreferNoSchedule", admissionapi.EscalatedTaint+"=1:NoSchedule", "example.com/quarantine:NoSchedule")
 	s.kubectl(t, "annotate", "node", fleet.Name(6), v1alpha1.OwnedAnnotation+`={"gone": {"example.com/": "quarantine:NoSchedule"}}`)
-	for _, removal := range decode[cleanup.Report](t, s, "cleanup", "--dry-run").Removed {
-		assert.Contains(t, removal.Taint, "admission-blocked")
-	}
+	assert.Equal(t, []cleanup.Removal{
+		{Object: "node/" + fleet.Name(6), Taint: admissionapi.SteeringTaint + ":PreferNoSchedule"},
+		{Object: "node/" + fleet.Name(6), Taint: admissionapi.EscalatedTaint + ":NoSchedule"},
+	}, decode[cleanup.Report](t, s, "cleanup", "--dry-run").Removed)
 
 	// With its Deployment and pod gone, the labeler still runs and holds its Lease.
 	s.kubectl(t, "delete", inSystem, "deployment/nodelabeler", "pod/nodelabeler-0")
-	s.says(t, "cleanup --dry-run", "nodelabeler has the Lease")
-	require.NoError(t, s.daemons["nodelabeler"].Stop())
+	assert.Regexp(t, "nodelabeler: it is uninstalled but has not stopped.* Lease", s.refused(t, "cleanup", "--dry-run", "--wait=0"))
 	s.uninstall(t, "rayop")
 	s.uninstall(t, "sparkop")
-	s.apply(t, strings.Replace(pod("kuberay", "schedulerName: none"), "name: kuberay", "name: kuberay, labels: {app.kubernetes.io/component: kuberay-operator}", 1))
-	assert.NotContains(t, s.says(t, "cleanup --dry-run", "rayop: KubeRay has the pod default/kuberay"), "ray.io/")
-	s.kubectl(t, "delete", "pod/kuberay")
+	waiting, _ := s.follow(t, "cleanup", "--dry-run", "--wait=3m")
+	require.NoError(t, s.daemons["nodelabeler"].Stop())
+	out, err := io.ReadAll(waiting)
+	require.NoError(t, err)
+	assert.Contains(t, string(out), "nodelabelrule/topology")
+	s.says(t, "why raycronjob/nightly", "rayop is not installed")
+	s.meetRivals(t)
+
+	// As if KubeRay had set this one, and rayop had taken the cluster over.
+	s.kubectl(t, "patch", "raycluster/idle", "--type=merge", `--patch={"metadata": {"finalizers": ["ray.io/idle-termination-cleanup-finalizer"]}}`)
 	s.kubectl(t, "delete", "rayservice/serve", "--wait=false")
 	s.says(t, "why rayservice/serve", "is Terminating", "held by ray.io/rayservice-finalizer", "kubectl nodewell cleanup")
 
 	before, labels := s.leftovers(t), s.labels(t)
 	s.says(t, "cleanup --dry-run", "WOULD REMOVE", "default/sparkapplication-pi in the ClusterQueue batch: kubectl delete -n default sparkapplication/pi",
-		"rayjob/theirs in default: kubectl set it", "example.com/quarantine:NoSchedule on node/"+fleet.Name(6), "kubelets' settings", "Redis")
+		"rayjob/theirs in default, which rayop never wrote to", "example.com/quarantine:NoSchedule on node/"+fleet.Name(6), "kubelets' settings", "Redis")
 	foretold := decode[cleanup.Report](t, s, "cleanup", "--dry-run")
 	require.Equal(t, before, s.leftovers(t))
 	assert.Subset(t, before, []string{
@@ -72,4 +80,24 @@ func (s *site) testCleanup(t *testing.T) {
 	assert.Equal(t, labels, s.labels(t))
 	assert.Empty(t, s.kubectl(t, "get", "rayservices", "-o", "name"))
 	assert.Empty(t, decode[cleanup.Report](t, s, "cleanup").Removed)
+	assert.Equal(t, []cleanup.Removal{{Object: "rayjob/theirs", Namespace: "default", Finalizer: "ray.io/rayjob-finalizer"}},
+		decode[cleanup.Report](t, s, "cleanup", "--inherited").Removed)
+}
+
+// meetRivals runs KubeRay and the Apache operator in another namespace, at first with no rights.
+func (s *site) meetRivals(t *testing.T) {
+	const elsewhere = "--namespace=kube-public"
+	for name, labels := range map[string]string{
+		"kuberay": "app.kubernetes.io/component: kuberay-operator",
+		"apache":  "app.kubernetes.io/name: spark-kubernetes-operator, app.kubernetes.io/component: operator-deployment",
+	} {
+		s.apply(t, pod(name+", namespace: kube-public, labels: {"+labels+"}", "serviceAccountName: rival, nodeName: "+fleet.Name(0)))
+		s.kubectl(t, "wait", elsewhere, "pod/"+name, "--for=condition=Ready", "--timeout=3m")
+	}
+	s.says(t, "cleanup --dry-run", "rayjob/tune", "sparkapplication/pi")
+	s.kubectl(t, "create", "role", "rival", "--verb=update", "--resource=rayclusters/status,sparkapplications/status")
+	s.kubectl(t, "create", "rolebinding", "rival", "--role=rival", "--serviceaccount=kube-public:rival")
+	out := s.says(t, "cleanup --dry-run --inherited", "KubeRay in default: it has the pod kube-public/kuberay", "Spark operator in default: it has the pod kube-public/apache")
+	assert.NotRegexp(t, "ray.io/|sparkapplication", out)
+	s.kubectl(t, "delete", elsewhere, "pod/kuberay", "pod/apache")
 }

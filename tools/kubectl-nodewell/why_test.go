@@ -62,6 +62,8 @@ func (s *site) testWhyRay(t *testing.T) {
 
 	s.apply(t, "apiVersion: ray.io/v1\nkind: RayCronJob\nmetadata: {name: nightly}\nspec: {schedule: '0 3 1 1 *', jobTemplate: {entrypoint: x, rayClusterSpec: "+rayClusterSpec+"}}")
 	s.says(t, "why raycronjob/nightly", "by the schedule 0 3 1 1 *")
+	s.apply(t, "apiVersion: ray.io/v1\nkind: RayCronJob\nmetadata: {name: never}\nspec: {schedule: '0 3 31 2 *', jobTemplate: {entrypoint: x, rayClusterSpec: "+rayClusterSpec+"}}")
+	s.says(t, "why raycronjob/never", "raycronjob/never is Invalid.", "somebody to mend it", "a day that never comes")
 
 	s.apply(t, "apiVersion: ray.io/v1\nkind: RayCluster\nmetadata: {name: idle}\nspec: {suspend: true, "+strings.Replace(rayClusterSpec[1:], "pool-08", "pool-10", 1))
 	s.says(t, "why RayCluster/idle", "raycluster/idle is Suspended.", `kubectl patch -n default raycluster/idle --type merge -p '{"spec": {"suspend": false}}'`)

@@ -1,6 +1,6 @@
 {{/*
 Access for "kubectl nodewell". Our servers take only ServiceAccounts' tokens, so a person
-borrows an account that may ask one server and do nothing else. This defines the account
+borrows an account whose only role is to ask one server. This defines the account
 "name", with the ClusterRole "role", and a Role of the same name for "people".
 */}}
 {{- define "nodewell.plugin.account" -}}

@@ -28,6 +28,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/rayop/kuberay"
 	"github.com/nodewell-io/nodewell/services/kubemeta"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
@@ -126,7 +127,7 @@ func (p *pass) run(ctx context.Context, c *rayv1.RayCluster) error {
 		// The status is KubeRay's to write, so only an event can say this.
 		p.warn("", "WaitingForKubeRay", "rayop leaves this cluster alone while KubeRay ("+evidence+
 			") may manage its namespace. Stop KubeRay, or narrow its --watch-namespace and put the same list in the annotation "+
-			rival.ScopeAnnotation+" of its Lease.")
+			kuberay.ScopeAnnotation+" of its Lease.")
 		return nil
 	}
 	if c.DeletionTimestamp != nil {

@@ -23,8 +23,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
-	"github.com/nodewell-io/nodewell/rayop/internal/rival"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
+	"github.com/nodewell-io/nodewell/rayop/kuberay"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -153,11 +153,11 @@ func (c *checker) refuse(kind string, object client.Object, errs field.ErrorList
 // operators finds a KubeRay that gang-schedules, which its clusters need not show.
 func (c *checker) operators(ctx context.Context) error {
 	var list corev1.PodList
-	if err := c.api.List(ctx, &list, client.MatchingLabels(rival.PodLabels)); err != nil {
+	if err := c.api.List(ctx, &list, client.MatchingLabels(kuberay.PodLabels)); err != nil {
 		return err
 	}
 	for i := range list.Items {
-		if pod := &list.Items[i]; rival.GangSchedules(pod) {
+		if pod := &list.Items[i]; kuberay.GangSchedules(pod) {
 			c.Checked++
 			c.Refused = append(c.Refused, Refusal{"Pod", client.ObjectKeyFromObject(pod),
 				[]string{"this KubeRay uses a gang-scheduler plug-in (--batch-scheduler), which rayop does not support"}})

@@ -1,3 +1,9 @@
+// Package rival finds running KubeRay operators and the namespaces that they
+// manage, so that rayop never acts on a cluster beside one.
+//
+// rayop yields instead of competing for KubeRay's Lease. A Lease covers an
+// operator in one namespace, so it would miss a KubeRay installed elsewhere, and
+// would stop the two from sharing a cluster while teams move one by one.
 package rival
 
 import (
@@ -18,6 +24,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/kuberay"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -27,7 +34,7 @@ type Detector struct {
 	trust     trust
 	log       *slog.Logger
 	poke      chan struct{}
-	found     atomic.Pointer[[]Operator]
+	found     atomic.Pointer[[]kuberay.Operator]
 	listeners []func(context.Context)
 }
 
@@ -41,8 +48,8 @@ func Register(op *operator.Operator, homes []string) (*Detector, error) {
 		DefaultTransform: cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			// An operator confined to some namespaces may not list the pods of others.
-			&corev1.Pod{}:           {Label: labels.SelectorFromSet(PodLabels), Namespaces: op.CacheNamespaces()},
-			&coordinationv1.Lease{}: {Field: fields.OneTermEqualSelector("metadata.name", LeaseName)},
+			&corev1.Pod{}:           {Label: labels.SelectorFromSet(kuberay.PodLabels), Namespaces: op.CacheNamespaces()},
+			&coordinationv1.Lease{}: {Field: fields.OneTermEqualSelector("metadata.name", kuberay.LeaseName)},
 		},
 	})
 	if err != nil {
@@ -109,9 +116,9 @@ func (d *Detector) follow(ctx context.Context) error {
 			}
 		}
 		live, expiry := seen.live(leases.Items, time.Now())
-		d.publish(ctx, d.trust.confine(ctx, Find(pods.Items, live)))
+		d.publish(ctx, d.trust.confine(ctx, kuberay.Find(pods.Items, live)))
 
-		wait := reviewInterval // Rights are not watched.
+		wait := kuberay.ReviewInterval // Rights are not watched.
 		if !expiry.IsZero() {
 			wait = min(wait, time.Until(expiry))
 		}
@@ -125,10 +132,10 @@ func (d *Detector) follow(ctx context.Context) error {
 	return nil
 }
 
-func (d *Detector) publish(ctx context.Context, found []Operator) {
+func (d *Detector) publish(ctx context.Context, found []kuberay.Operator) {
 	before := d.found.Swap(&found)
 	if before == nil {
-		before = new([]Operator)
+		before = new([]kuberay.Operator)
 	}
 	if reflect.DeepEqual(*before, found) {
 		return

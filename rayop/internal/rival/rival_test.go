@@ -11,6 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/nodewell-io/nodewell/rayop/kuberay"
 )
 
 func pod(phase corev1.PodPhase, args ...string) []corev1.Pod {
@@ -23,7 +25,7 @@ func pod(phase corev1.PodPhase, args ...string) []corev1.Pod {
 
 func lease(holder, scope string, renewed time.Time) []coordinationv1.Lease {
 	return []coordinationv1.Lease{{
-		ObjectMeta: metav1.ObjectMeta{Namespace: "ray", Name: LeaseName, Annotations: map[string]string{ScopeAnnotation: scope}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ray", Name: kuberay.LeaseName, Annotations: map[string]string{kuberay.ScopeAnnotation: scope}},
 		Spec:       coordinationv1.LeaseSpec{HolderIdentity: &holder, RenewTime: &metav1.MicroTime{Time: renewed}},
 	}}
 }
@@ -51,7 +53,7 @@ func TestFind(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			d := &Detector{}
 			assert.NotEmpty(t, d.Manager("a"), "before the first look")
-			d.found.Store(new(Find(tc.pods, tc.leases)))
+			d.found.Store(new(kuberay.Find(tc.pods, tc.leases)))
 			manages := ""
 			for _, namespace := range []string{"a", "b", "c"} {
 				if d.Manager(namespace) != "" {
@@ -71,7 +73,7 @@ func TestEvidenceReachesNoFurtherThanItsAccountsRights(t *testing.T) {
 			may: func(_ context.Context, account types.NamespacedName, namespace string) bool {
 				return slices.Contains(rights[account.Name], namespace)
 			},
-		}.confine(t.Context(), []Operator{{Account: types.NamespacedName{Namespace: home, Name: account}, Namespaces: claimed}})[0].Namespaces
+		}.confine(t.Context(), []kuberay.Operator{{Account: types.NamespacedName{Namespace: home, Name: account}, Namespaces: claimed}})[0].Namespaces
 	}
 	assert.Empty(t, confined("home", "none"))
 	assert.Empty(t, confined("ray", "everywhere"))
@@ -83,13 +85,13 @@ func TestEvidenceReachesNoFurtherThanItsAccountsRights(t *testing.T) {
 func TestAPodStuckTerminatingIsNoEvidence(t *testing.T) {
 	stuck := pod(corev1.PodRunning)
 	stuck[0].DeletionTimestamp = &metav1.Time{}
-	assert.Empty(t, Find(stuck, nil))
+	assert.Empty(t, kuberay.Find(stuck, nil))
 }
 
 func TestGangSchedules(t *testing.T) {
-	assert.True(t, GangSchedules(&pod("", "--batch-scheduler", "volcano")[0]))
-	assert.True(t, GangSchedules(&pod("", "--enable-batch-scheduler")[0]))
-	assert.False(t, GangSchedules(&pod("", "--enable-batch-scheduler=false", "--batch-scheduler=")[0]))
+	assert.True(t, kuberay.GangSchedules(&pod("", "--batch-scheduler", "volcano")[0]))
+	assert.True(t, kuberay.GangSchedules(&pod("", "--enable-batch-scheduler")[0]))
+	assert.False(t, kuberay.GangSchedules(&pod("", "--enable-batch-scheduler=false", "--batch-scheduler=")[0]))
 }
 
 func TestLeasesAreTimedByTheLocalClock(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -29,13 +30,17 @@ type Options struct {
 	DryRun bool
 	// StartupTaint is the key that nodelabeler was given, if not the usual one.
 	StartupTaint string
+	// Inherited also removes finalizers from objects that our operators never wrote to.
+	Inherited bool
+	// Wait is how long uninstalled components have to stop.
+	Wait time.Duration
 }
 
 // Report is what was done, or in a dry run would be.
 type Report struct {
 	DryRun  bool      `json:"dryRun"`
 	Removed []Removal `json:"removed"`
-	// Skipped gives, for each component that was left alone, the sign that it is still there.
+	// Skipped gives, for each component or other operator that was left alone, the sign that it is still there.
 	Skipped map[string]string `json:"skipped,omitempty"`
 	// Kept is what may not be ours.
 	Kept      []string   `json:"kept,omitempty"`
@@ -64,6 +69,7 @@ type sweep struct {
 	*cluster.Cluster
 	Options
 
+	rivals map[string]rival
 	mu     sync.Mutex
 	report *Report
 }
@@ -71,12 +77,11 @@ type sweep struct {
 // Run changes nothing unless it can tell which components are still there. After that a
 // failure is reported, and holds up nothing else.
 func Run(ctx context.Context, c *cluster.Cluster, o Options) (*Report, error) {
-	present, err := findPresent(ctx, c)
-	if err != nil {
+	r := &Report{DryRun: o.DryRun, Skipped: map[string]string{}, Removed: []Removal{}, Workloads: []Workload{}}
+	s := &sweep{Cluster: c, Options: o, report: r}
+	if err := cmp.Or(s.leaveAlone(ctx), s.findRivals(ctx)); err != nil {
 		return nil, fmt.Errorf("nothing was changed, as it is not known what still runs: %w", err)
 	}
-	r := &Report{DryRun: o.DryRun, Skipped: present, Removed: []Removal{}, Workloads: []Workload{}}
-	s := &sweep{Cluster: c, Options: o, report: r}
 	// A deleted rule goes with its finalizer, and is the only proof that a taint is its own.
 	untainted := s.removeTaints(ctx)
 	for _, h := range holders {
@@ -118,7 +123,7 @@ func (s *sweep) listWorkloads(ctx context.Context) {
 		return
 	}
 	s.record("listing Workloads", nil, cluster.Each(ctx, s.Cluster, kinds.Workloads, "", "", func(w *kueue.Workload) {
-		if held, operator := holdsQuota(w); operator != "" && s.gone(operator) {
+		if held, operator := holdsQuota(w); operator != "" && s.gone(operator) && !s.yields(ctx, operator, w.Namespace) {
 			s.report.Workloads = append(s.report.Workloads, held)
 		}
 	}))
@@ -140,9 +145,12 @@ func (r *Report) Print(p *output.Page) {
 	if r.DryRun {
 		verb = "WOULD REMOVE"
 	}
-	if len(r.Removed) > 0 {
+	switch {
+	case len(r.Removed) > 0:
 		p.Row("NAMESPACE", "OBJECT", verb)
-	} else if len(r.Failures) == 0 {
+	case len(r.Failures)+len(r.Skipped)+len(r.Kept) > 0:
+		p.Linef("Nothing was removed.")
+	default:
 		p.Linef("There is nothing to remove.")
 	}
 	for _, removal := range r.Removed {

@@ -24,15 +24,17 @@ func TestARulesTaintGoesOnlyIfTheRuleAgrees(t *testing.T) {
 	node := (&rules.Node{Taints: []corev1.Taint{{Key: "theirs", Effect: "NoSchedule"}}}).With([]rules.Change{
 		{Rule: "r", Key: "label", To: "v"}, {Rule: "r", Key: "ours:NoSchedule"}, {Rule: "r", Key: "ours:NoExecute"},
 		{Rule: "retaining", Key: "stays:NoSchedule"}, {Rule: "gone", Key: "forged:NoSchedule"},
+		{Rule: "trial", Key: "tried:NoSchedule"}, {Rule: "r", Key: "valued:NoSchedule", To: "by-hand"},
 	})
 	left := parse[[]v1alpha1.NodeLabelRule](t, `[
-		{metadata: {name: r}, spec: {taints: [{key: ours, effect: NoSchedule}, {key: theirs, effect: NoSchedule}]}},
+		{metadata: {name: r}, spec: {taints: [{key: ours, effect: NoSchedule}, {key: theirs, effect: NoSchedule}, {key: valued, effect: NoSchedule}]}},
+		{metadata: {name: trial}, spec: {dryRun: true, taints: [{key: tried, effect: NoSchedule}]}},
 		{metadata: {name: retaining}, spec: {deletionPolicy: Retain, taints: [{key: stays, effect: NoSchedule}]}}]`)
 
 	after, removed, kept := (&taints{ofRules: true, rules: left}).strip(node)
 	assert.Equal(t, []Removal{{Object: "node/", Taint: "ours:NoSchedule"}}, removed)
-	assert.Len(t, kept, 3)
-	assert.Len(t, after.Taints, 4)
+	assert.Len(t, kept, 5)
+	assert.Len(t, after.Taints, 6)
 	assert.Equal(t, node.Labels, after.Labels)
 	assert.NotContains(t, after.Owners(), "ours:NoSchedule")
 

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,7 +26,6 @@ type holder struct {
 	finalizers []string
 }
 
-// Some are only ever set by others, and are here to be named as kept.
 var holders = []holder{
 	{nodelabeler, kinds.Kind{Name: "nodelabelrule", Resource: labeler.Resource}, []string{v1alpha1.Finalizer}},
 	{rayop, kinds.RayService, []string{rayapi.FinalizerService}},
@@ -45,7 +43,10 @@ var consequences = map[string]string{
 func (s *sweep) removeFinalizers(ctx context.Context, h holder) {
 	var names []types.NamespacedName
 	s.record("listing "+h.kind.Resource.Resource, nil, s.EachHead(ctx, h.kind.Resource, "", func(object *metav1.PartialObjectMetadata) {
-		removed, kept := h.sort(&object.ObjectMeta)
+		removed, kept := h.sort(&object.ObjectMeta, s.Inherited)
+		if len(removed)+len(kept) == 0 || s.yields(ctx, h.component, object.Namespace) {
+			return
+		}
 		if s.report.Kept = append(s.report.Kept, kept...); s.DryRun {
 			s.record(object.Name, removed, nil)
 		} else if len(removed) > 0 {
@@ -71,7 +72,7 @@ func (s *sweep) release(ctx context.Context, h holder, name types.NamespacedName
 		if err != nil {
 			return err
 		}
-		if removed, _ = h.sort(&object.ObjectMeta); len(removed) == 0 {
+		if removed, _ = h.sort(&object.ObjectMeta, s.Inherited); len(removed) == 0 {
 			return nil
 		}
 		rest := slices.DeleteFunc(object.Finalizers, func(f string) bool {
@@ -90,34 +91,20 @@ func (s *sweep) release(ctx context.Context, h holder, name types.NamespacedName
 	return removed, err
 }
 
-// sort tells our finalizers from the same ones that another operator has set.
-func (h holder) sort(object *metav1.ObjectMeta) (removed []Removal, kept []string) {
+// sort takes a finalizer for ours if the component has written to the object: it then either
+// set it, or took over from the operator that did.
+func (h holder) sort(object *metav1.ObjectMeta, inherited bool) (removed []Removal, kept []string) {
 	name := h.kind.Name + "/" + object.Name
+	ours := inherited || h.component == nodelabeler ||
+		slices.ContainsFunc(object.ManagedFields, func(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == h.component })
 	for _, finalizer := range object.Finalizers {
-		switch setters := settersOf(object, finalizer); {
+		switch {
 		case !slices.Contains(h.finalizers, finalizer):
-		case finalizer == v1alpha1.Finalizer || slices.Contains(setters, h.component):
+		case ours:
 			removed = append(removed, Removal{Object: name, Namespace: object.Namespace, Finalizer: finalizer})
-		case len(setters) > 0:
-			kept = append(kept, fmt.Sprintf("the finalizer %s of %s: %s set it", finalizer, qualified(object.Namespace, name), setters[0]))
 		default:
-			kept = append(kept, fmt.Sprintf("the finalizer %s of %s: nothing says who set it", finalizer, qualified(object.Namespace, name)))
+			kept = append(kept, fmt.Sprintf("the finalizer %s of %s, which %s never wrote to; --inherited removes it", finalizer, qualified(object.Namespace, name), h.component))
 		}
 	}
 	return removed, kept
-}
-
-// settersOf returns the field managers of a finalizer.
-func settersOf(object *metav1.ObjectMeta, finalizer string) (managers []string) {
-	for _, entry := range object.ManagedFields {
-		var fields struct {
-			Metadata struct {
-				Finalizers map[string]any `json:"f:finalizers"`
-			} `json:"f:metadata"`
-		}
-		if entry.FieldsV1 != nil && json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) == nil && fields.Metadata.Finalizers["v:"+strconv.Quote(finalizer)] != nil {
-			managers = append(managers, entry.Manager)
-		}
-	}
-	return managers
 }

@@ -3,15 +3,14 @@ package cleanup
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	coordinationv1 "k8s.io/api/coordination/v1"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
-	rayapi "github.com/nodewell-io/nodewell/rayop/api"
-	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
 )
 
@@ -23,75 +22,70 @@ const (
 	sparkop     = "sparkop"
 )
 
-// A sign shows that a program which minds a component's taints or finalizers is there.
-type sign struct {
-	component, program string
-	// selector matches its Deployment and its pods.
-	selector string
-	// lease, if not empty, finds it even outside the cluster.
-	lease string
-}
-
-func own(component, lease string) sign {
-	return sign{component, component, cluster.PartOf + "," + cluster.NameLabel + "=" + component, lease}
-}
-
-// KubeRay and the Apache operator use the same finalizers, and may have taken over.
-var signs = []sign{
-	own(admissiond, ""), own(nodelabeler, "nodelabeler.nodewell.io"), own(rayop, "rayop.nodewell.io"), own(sparkop, "sparkop.nodewell.io"),
-	{rayop, "KubeRay", labels.FormatLabels(rayapi.KubeRayPods), rayapi.KubeRayLease},
-	{sparkop, "the Apache Spark operator", cluster.NameLabel + "=" + sparkv1.OperatorName + ",app.kubernetes.io/component=operator-deployment", ""},
-}
-
-// findPresent looks in every namespace, whatever is left of the installation.
-func findPresent(ctx context.Context, c *cluster.Cluster) (map[string]string, error) {
-	present := map[string]string{}
-	for _, s := range signs {
-		if present[s.component] != "" {
-			continue
+// leaveAlone notes the components that are still there, in any namespace. One that runs
+// with no Deployment is probably stopping, and is waited for.
+func (s *sweep) leaveAlone(ctx context.Context) error {
+	deadline := time.Now().Add(s.Wait)
+	for _, component := range []string{admissiond, nodelabeler, rayop, sparkop} {
+		evidence, staying, err := s.find(ctx, component)
+		for err == nil && evidence != "" && !staying && time.Now().Before(deadline) {
+			time.Sleep(time.Second) // A Lease lapses with no event to watch for.
+			evidence, staying, err = s.find(ctx, component)
 		}
-		evidence, err := s.find(ctx, c)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if evidence != "" {
-			present[s.component] = s.program + " has the " + evidence
+			s.report.Skipped[component] = "it has the " + evidence
+		}
+		if evidence != "" && !staying {
+			s.record(component, nil, fmt.Errorf("it is uninstalled but has not stopped; run this again once the %s has gone", evidence))
 		}
 	}
-	return present, nil
+	return nil
 }
 
-// find counts a Deployment with no pods, which may be scaled up again, and a pod that is stopping.
-func (s sign) find(ctx context.Context, c *cluster.Cluster) (evidence string, err error) {
+// find counts a Deployment with no pods, which may be scaled up again.
+func (s *sweep) find(ctx context.Context, component string) (evidence string, staying bool, err error) {
 	name := func(kind string, object metav1.Object) string {
 		return fmt.Sprintf("%s %s/%s", kind, object.GetNamespace(), object.GetName())
 	}
-	deployments, err := c.Core.AppsV1().Deployments("").List(ctx, metav1.ListOptions{LabelSelector: s.selector})
+	selector := cluster.PartOf + "," + cluster.NameLabel + "=" + component
+	deployments, err := s.Core.AppsV1().Deployments("").List(ctx, metav1.ListOptions{LabelSelector: selector})
 	if err != nil {
-		return "", err
-	} else if len(deployments.Items) > 0 {
-		return name("Deployment", &deployments.Items[0]), nil
+		return "", false, err
 	}
+	if len(deployments.Items) > 0 {
+		return name("Deployment", &deployments.Items[0]), deployments.Items[0].DeletionTimestamp == nil, nil
+	}
+	pods, err := s.pods(ctx, selector)
+	if len(pods) > 0 {
+		return name("pod", &pods[0]), false, nil
+	} else if err != nil {
+		return "", false, err
+	}
+	leases, err := s.heldLeases(ctx, component+".nodewell.io") // It may run outside the cluster.
+	if len(leases) > 0 {
+		return name("Lease", &leases[0]), false, nil
+	}
+	return "", false, err
+}
+
+func (s *sweep) pods(ctx context.Context, selector string) ([]corev1.Pod, error) {
 	// Version 0 is served from the API server's memory, and spares etcd a scan of every pod.
-	pods, err := c.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: s.selector, FieldSelector: cluster.NotEnded, ResourceVersion: "0"})
-	switch {
-	case err != nil:
-		return "", err
-	case len(pods.Items) > 0:
-		return name("pod", &pods.Items[0]), nil
-	case s.lease == "":
-		return "", nil
-	}
-	leases, err := c.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + s.lease})
+	pods, err := s.Core.CoreV1().Pods("").List(ctx, metav1.ListOptions{LabelSelector: selector, FieldSelector: cluster.NotEnded, ResourceVersion: "0"})
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	for i := range leases.Items {
-		if held(&leases.Items[i].Spec, time.Now()) {
-			return name("Lease", &leases.Items[i]), nil
-		}
+	return pods.Items, nil
+}
+
+func (s *sweep) heldLeases(ctx context.Context, name string) ([]coordinationv1.Lease, error) {
+	leases, err := s.Core.CoordinationV1().Leases("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+	if err != nil {
+		return nil, err
 	}
-	return "", nil
+	return slices.DeleteFunc(leases.Items, func(lease coordinationv1.Lease) bool { return !held(&lease.Spec, time.Now()) }), nil
 }
 
 // held allows for a clock that differs from the holder's.

@@ -106,8 +106,11 @@ func (t *taints) strip(node *rules.Node) (after *rules.Node, removed []Removal, 
 // and so claim that a taint which confines it is ours.
 func (t *taints) objection(name string, taint corev1.Taint) string {
 	i := slices.IndexFunc(t.rules, func(rule v1alpha1.NodeLabelRule) bool { return rule.Name == name })
+	same := func(d v1alpha1.Taint) bool {
+		return string(d.Key) == taint.Key && string(d.Value) == taint.Value && d.Effect == taint.Effect
+	}
 	switch {
-	case i < 0 || !slices.ContainsFunc(t.rules[i].Spec.Taints, func(d v1alpha1.Taint) bool { return string(d.Key) == taint.Key && d.Effect == taint.Effect }):
+	case i < 0 || t.rules[i].Spec.DryRun || !slices.ContainsFunc(t.rules[i].Spec.Taints, same):
 		return fmt.Sprintf("the Node credits it to the rule %q, but no such rule sets it", name)
 	case t.rules[i].Spec.DeletionPolicy == v1alpha1.Retain:
 		return "the rule " + name + " has deletionPolicy: Retain"

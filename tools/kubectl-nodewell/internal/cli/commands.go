@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
@@ -209,6 +210,8 @@ func (a *app) cleanup() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&o.DryRun, "dry-run", false, "Print what would be removed, and change nothing.")
+	cmd.Flags().BoolVar(&o.Inherited, "inherited", false, "Also remove the finalizers that a KubeRay or Apache operator has left, where none runs.")
+	cmd.Flags().DurationVar(&o.Wait, "wait", time.Minute, "How long to wait for uninstalled components to stop.")
 	cmd.Flags().StringVar(&o.StartupTaint, "startup-taint", v1alpha1.DefaultStartupTaint, "The startup taint's key, if you had changed it.")
 	return cmd
 }

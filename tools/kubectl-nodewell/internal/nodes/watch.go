@@ -3,7 +3,9 @@ package nodes
 import (
 	"context"
 	"fmt"
+	"hash/maphash"
 	"io"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,7 +32,7 @@ func Watch(ctx context.Context, cache *client.Client, q *Query, changesOnly bool
 	}
 	running, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	f := &feed{Query: q, out: out, page: output.NewPage(out), known: map[string]bool{}, changesOnly: changesOnly, fail: stop}
+	f := &feed{Query: q, out: out, page: output.NewPage(out), known: map[string]uint64{}, seed: maphash.MakeSeed(), changesOnly: changesOnly, fail: stop}
 	if q.Format == output.Text && !q.NoHeaders {
 		f.page.Row(append([]string{"EVENT"}, q.header()...)...)
 		f.page.Reserve(len(watch.Modified))
@@ -77,19 +79,21 @@ type feed struct {
 	mu    sync.Mutex
 	out   io.Writer
 	page  *output.Page
-	known map[string]bool
+	known map[string]uint64
+	seed  maphash.Seed
 }
 
 func (f *feed) show(change client.Change) {
 	e := event{Type: watch.Added, Object: encodable{change.Node}}
-	switch {
-	case change.Node == nil:
+	before, known := f.known[change.Name]
+	if change.Node == nil {
 		e = event{Type: watch.Deleted, Object: encodable{&nodemetadatav1.Node{Name: change.Name}}}
 		delete(f.known, change.Name)
-	case f.known[change.Name]:
+	} else if f.known[change.Name] = f.digest(change.Node); known {
 		e.Type = watch.Modified
-	default:
-		f.known[change.Name] = true
+	}
+	if e.Type == watch.Modified && f.Format == output.Text && before == f.known[change.Name] {
+		return // A condition has changed that no column shows.
 	}
 	if change.Initial && f.changesOnly {
 		return
@@ -99,6 +103,11 @@ func (f *feed) show(change client.Change) {
 	if !change.Initial || len(f.known)%rowsAtOnce == 0 {
 		f.flush()
 	}
+}
+
+// digest stands for a Node's row, whatever its age.
+func (f *feed) digest(node *nodemetadatav1.Node) uint64 {
+	return maphash.String(f.seed, strings.Join(append(f.row(node, time.Time{}), node.GetUid()), "\t"))
 }
 
 func (f *feed) print(e event) {

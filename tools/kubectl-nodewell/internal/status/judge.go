@@ -25,7 +25,6 @@ var alarms = []struct {
 	message string
 }{
 	{"nodelabeler_startup_overdue_nodes", nil, "Nodes overdue for their startup taint: %.0f; see: kubectl nodewell explain NODE"},
-	{"nodelabeler_silent_agents", nil, "silent agents: %.0f"},
 	{"nodelabeler_rule_nodes", []string{"state=held"}, "changes to Nodes that wait for approval: %.0f; see: kubectl describe nodelabelrules"},
 }
 
@@ -37,6 +36,8 @@ func judge(name string, desired int, readings []reading) *Component {
 		}
 		replica := r.replica()
 		c.Replicas, c.Problems = append(c.Replicas, replica), append(c.Problems, r.problems(replica)...)
+		silent := int(r.metrics.Sum("nodelabeler_silent_agents"))
+		c.miss(silent, int(r.metrics.Sum("nodelabeler_nodes")), fmt.Sprintf("silent agents: %d", silent))
 	}
 	if c.Ready < desired || c.Ready == 0 {
 		c.Problems = slices.Insert(c.Problems, 0, fmt.Sprintf("%d of %d pods are ready", c.Ready, desired))
@@ -50,10 +51,19 @@ func judge(name string, desired int, readings []reading) *Component {
 
 func judgeAgents(set *appsv1.DaemonSet) *Component {
 	c := &Component{Name: set.Name, Ready: int(set.Status.NumberReady), Desired: int(set.Status.DesiredNumberScheduled)}
-	if c.Ready < c.Desired {
-		c.Problems = []string{fmt.Sprintf("%d of %d agents are ready; see: kubectl get pods -n %s -l %s=%s -o wide", c.Ready, c.Desired, set.Namespace, cluster.NameLabel, set.Name)}
-	}
+	c.miss(c.Desired-c.Ready, c.Desired, fmt.Sprintf("%d of %d agents are ready; see: kubectl get pods -n %s -l %s=%s -o wide | grep 0/1",
+		c.Ready, c.Desired, set.Namespace, cluster.NameLabel, set.Name))
 	return c
+}
+
+// miss tolerates as many absent agents as a rollout takes. In a large cluster some Node is
+// always coming or going.
+func (c *Component) miss(absent, all int, message string) {
+	if absent*10 > all {
+		c.Problems = append(c.Problems, message)
+	} else if absent > 0 {
+		c.Notes = append(c.Notes, message)
+	}
 }
 
 func (r reading) replica() Replica {
@@ -114,7 +124,11 @@ func (r reading) problems(replica Replica) (found []string) {
 		}
 	}
 	for _, series := range r.metrics["nodemetadata_certificate_expiry_timestamp_seconds"].GetMetric() {
-		if expiry := time.Unix(int64(series.GetGauge().GetValue()), 0); expiry.Sub(r.at) < expiryWarning && len(series.GetLabel()) > 0 {
+		switch expiry := time.Unix(int64(series.GetGauge().GetValue()), 0); {
+		case len(series.GetLabel()) == 0:
+		case expiry.Unix() == 0:
+			add("the Secret %s is missing or holds no certificate; see the log of %s", series.GetLabel()[0].GetValue(), pod)
+		case expiry.Sub(r.at) < expiryWarning:
 			add("the certificate in %s is good only until %s; see the log of %s", series.GetLabel()[0].GetValue(), expiry.UTC().Format(time.DateOnly), pod)
 		}
 	}

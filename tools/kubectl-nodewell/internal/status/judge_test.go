@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -35,6 +36,8 @@ func TestProblems(t *testing.T) {
 		"":                                               {ready(leads, "nodelabeler_watching 1"), ready(follows, "nodelabeler_watching 0")},
 		"0 of 2 pods are ready":                          nil,
 		"1 of 2 .*;p is CrashLoopBackOff; see.*":         {ready(), crashing},
+		"silent agents: 2":                               {ready("nodelabeler_silent_agents 2", "nodelabeler_nodes 19"), ready("nodelabeler_silent_agents 3", "nodelabeler_nodes 30")},
+		"the Secret gone is missing.*":                   {ready(), ready(`nodemetadata_certificate_expiry_timestamp_seconds{secret="gone"} 0`)},
 		"no replica is the leader":                       {ready(follows), ready(follows)},
 		"reading the metrics of p: refused":              {ready(follows), silent},
 		"the leader has no current watch.*":              {ready(leads, "nodelabeler_watching 0"), ready(follows)},
@@ -45,5 +48,12 @@ func TestProblems(t *testing.T) {
 		},
 	} {
 		assert.Regexp(t, "^"+want+"$", strings.Join(judge("c", 2, readings).Problems, ";"))
+	}
+}
+
+func TestAFewAbsentAgentsAreOnlyANote(t *testing.T) {
+	for ready, want := range map[int32][2]int{20000: {0, 0}, 18000: {1, 0}, 17999: {0, 1}} {
+		c := judgeAgents(&appsv1.DaemonSet{Status: appsv1.DaemonSetStatus{NumberReady: ready, DesiredNumberScheduled: 20000}})
+		assert.Equal(t, want, [2]int{len(c.Notes), len(c.Problems)}, ready)
 	}
 }

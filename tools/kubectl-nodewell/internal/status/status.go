@@ -40,6 +40,7 @@ type Component struct {
 	Desired  int       `json:"desired"`
 	Replicas []Replica `json:"replicas,omitempty"`
 	Problems []string  `json:"problems,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
 }
 
 // Replica is one pod. What it did not say is left out.
@@ -156,7 +157,7 @@ func (r *reading) take(ctx context.Context, c *cluster.Cluster) error {
 
 // Print implements [output.Report].
 func (r *Report) Print(p *output.Page) {
-	var problems []string
+	var problems, notes []string
 	p.Row("COMPONENT", "READY", "POD", "STATE", "RESTARTS", "VERSION", "MEMORY", "DETAIL")
 	for _, c := range r.Components {
 		lead := []string{c.Name, fmt.Sprintf("%d/%d", c.Ready, c.Desired)}
@@ -170,7 +171,11 @@ func (r *Report) Print(p *output.Page) {
 		for _, problem := range c.Problems {
 			problems = append(problems, c.Name+": "+problem)
 		}
+		for _, note := range c.Notes {
+			notes = append(notes, c.Name+": "+note)
+		}
 	}
+	p.List("Notes", notes)
 	if p.List("Problems", problems); r.Healthy {
 		p.Break()
 		p.Linef("Nodewell is healthy, in the namespace %s.", r.Namespace)

@@ -9,12 +9,15 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+	"k8s.io/klog/v2"
 
 	admissionapi "github.com/nodewell-io/nodewell/admissiond/api"
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	rayapi "github.com/nodewell-io/nodewell/rayop/api"
+	"github.com/nodewell-io/nodewell/services/nodetaints"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/labeler"
@@ -112,7 +115,8 @@ type search struct {
 
 	unmet    map[string]bool // Keys of the node selector whose value no Node has.
 	matching int
-	starting []string // Those of the matching Nodes that have the startup taint.
+	// Those of the matching Nodes that the startup taint, or admissiond's, keeps the pod from.
+	starting, blocked []string
 }
 
 func newSearch(pod *corev1.Pod) *search {
@@ -141,8 +145,15 @@ func (s *search) add(node *nodemetadatav1.Node) {
 	if matches, _ := s.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: node.GetName(), Labels: node.GetLabels()}}); !matches {
 		return
 	}
-	if s.matching++; slices.ContainsFunc(node.GetTaints(), func(t *nodemetadatav1.Taint) bool { return t.GetKey() == s.startupTaint }) {
-		s.starting = append(s.starting, node.GetName())
+	s.matching++
+	for _, taint := range nodetaints.Of(node) {
+		switch {
+		case scheduling.TolerationsTolerateTaint(klog.Logger{}, s.pod.Spec.Tolerations, &taint, true):
+		case taint.Key == s.startupTaint:
+			s.starting = append(s.starting, node.GetName())
+		case taint.Key == admissionapi.EscalatedTaint:
+			s.blocked = append(s.blocked, node.GetName())
+		}
 	}
 }
 
@@ -153,13 +164,15 @@ func (s *search) refine(finding Finding) Finding {
 	for _, key := range unmet {
 		pairs = append(pairs, key+"="+s.pod.Spec.NodeSelector[key])
 	}
-	tolerant := slices.ContainsFunc(s.pod.Spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == s.startupTaint || t.Key == "" })
 	switch {
 	case len(unmet) > 0:
 		return Finding{WaitsFor: Label, Detail: "No Node has " + strings.Join(pairs, " or ") + ".", Advice: look + strings.Join(unmet, ",")}
 	case s.matching == 0 && len(s.keys) > 0:
 		return Finding{WaitsFor: Label, Detail: "No Node meets all that it requires of " + strings.Join(s.keys, ", ") + ".", Advice: look + strings.Join(s.keys, ",")}
-	case len(s.starting) == 0 || tolerant:
+	case len(s.blocked) > 0:
+		return Finding{WaitsFor: StoppingPod, Detail: finding.Detail + "\nadmissiond has closed " + output.Count(len(s.blocked), "Node") + " that it could use, until pods there stop.",
+			Advice: "Run kubectl nodewell explain " + s.blocked[0]}
+	case len(s.starting) == 0:
 		return finding
 	case len(s.starting) == s.matching:
 		return Finding{WaitsFor: Label, Detail: "Each Node that it could use still has the startup taint, which goes once the Node has its labels.",

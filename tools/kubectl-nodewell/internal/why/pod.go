@@ -10,8 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	admissionapi "github.com/nodewell-io/nodewell/admissiond/api"
-	rayapi "github.com/nodewell-io/nodewell/rayop/api"
-	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/output"
@@ -45,32 +43,10 @@ func (q *inquiry) followPod(ctx context.Context, pod *corev1.Pod, findings []Fin
 
 // pods follows one of each sort of waiting pod, since a cluster may have thousands.
 func (q *inquiry) pods(ctx context.Context, selector string) {
-	const maxSorts = 8
-	type sort struct {
-		first    *corev1.Pod
-		findings []Finding
-		alike    int
-	}
-	var sorts []*sort
-	byKey, omitted := map[string]*sort{}, 0
-	err := cluster.Each(ctx, q.Cluster, kinds.Pod.Resource, q.namespace, selector, func(pod *corev1.Pod) {
-		findings := judgePod(pod)
-		if len(findings) == 0 {
-			return
-		}
-		key := fmt.Sprint(pod.Labels[rayapi.LabelGroup], pod.Labels[sparkv1.RoleLabel], findings[0].WaitsFor, strings.ReplaceAll(findings[0].Detail, pod.Name, ""))
-		switch {
-		case byKey[key] != nil:
-			byKey[key].alike++
-		case len(sorts) < maxSorts:
-			byKey[key] = &sort{first: pod, findings: findings}
-			sorts = append(sorts, byKey[key])
-		default:
-			omitted++
-		}
-	})
-	q.failed("Its pods", err)
-	for _, s := range sorts {
+	var all tally
+	q.failed("Its pods", cluster.Each(ctx, q.Cluster, kinds.Pod.Resource, q.namespace, selector, all.add))
+	shown, omitted := all.choose()
+	for _, s := range shown {
 		q.followPod(ctx, s.first, s.findings, s.alike)
 	}
 	if omitted > 0 {

@@ -1,12 +1,14 @@
 package why
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -169,10 +171,31 @@ func (q *inquiry) rayCronJob(ctx context.Context, cron *cronJob) (state string) 
 	if newest != nil {
 		q.rayJob(ctx, newest)
 	}
+	if refusal := q.refusal(ctx, cron); refusal != "" {
+		q.add(name, Finding{WaitsFor: Edit, Detail: refusal, Advice: "Edit the spec. Until then no job is made."})
+		return "Invalid"
+	}
 	if cron.Spec.Suspend {
 		q.add(name, resume(name, q.namespace))
 		return "Suspended"
 	}
 	q.add(name, Finding{WaitsFor: Progress, Detail: "Its next run is due by the schedule " + cron.Spec.Schedule})
 	return "Scheduled"
+}
+
+// refusal returns what rayop has against the present spec. A RayCronJob has no conditions,
+// so that is an event, which rayop repeats before it expires.
+func (q *inquiry) refusal(ctx context.Context, cron *cronJob) string {
+	var edited time.Time
+	for _, entry := range cron.ManagedFields {
+		if entry.Time != nil && entry.Time.After(edited) && entry.FieldsV1 != nil && bytes.Contains(entry.FieldsV1.GetRawBytes(), []byte(`"f:spec"`)) {
+			edited = entry.Time.Time
+		}
+	}
+	for _, event := range q.events(ctx, cron) {
+		if event.Reason == "InvalidRayCronJobSpec" && !lastSeen(&event).Before(edited) {
+			return event.Message
+		}
+	}
+	return ""
 }

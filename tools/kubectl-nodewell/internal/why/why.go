@@ -124,7 +124,7 @@ func (q *inquiry) conclude(ctx context.Context, kind kinds.Kind, object metav1.O
 			Advice: "Whichever controller set a finalizer removes it."})
 	}
 	if kind.Operator != "" && (r.State == "" || len(r.Findings) > 0) {
-		q.operator(ctx, kind.Operator, r.State == "", deleted)
+		q.operator(ctx, kind, r.State == "", deleted)
 	}
 	if r.State = cmp.Or(r.State, "New"); deleted {
 		r.State = "Terminating"
@@ -135,7 +135,8 @@ func (q *inquiry) conclude(ctx context.Context, kind kinds.Kind, object metav1.O
 }
 
 // operator blames one that is absent only where no other has been at work on the object.
-func (q *inquiry) operator(ctx context.Context, name string, untouched, deleted bool) {
+func (q *inquiry) operator(ctx context.Context, kind kinds.Kind, untouched, deleted bool) {
+	name := kind.Operator
 	var pods []corev1.Pod
 	_, err := q.Deployment(ctx, name)
 	if err == nil {
@@ -145,8 +146,8 @@ func (q *inquiry) operator(ctx context.Context, name string, untouched, deleted 
 	switch absent := errors.Is(err, cluster.ErrNotInstalled); {
 	case absent && deleted:
 		finding.Detail, finding.Advice = name+" is not installed.", "If no other operator has taken over, run: kubectl nodewell cleanup"
-	case absent && untouched:
-		finding.Detail, finding.Advice = name+" is not installed.", "Set "+name+".enabled in the chart."
+	case absent && (untouched || kind == kinds.RayCronJob): // Its status shows nothing between runs.
+		finding.Detail, finding.Advice = name+" is not installed.", "Unless another operator runs it, set "+name+".enabled in the chart."
 	case err == nil && !slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return cluster.Ready(&pod) }):
 		finding.Detail, finding.Advice = name+" has no ready pod, so the object's status may be out of date.", "Run kubectl nodewell status"
 	case !untouched:
@@ -155,15 +156,20 @@ func (q *inquiry) operator(ctx context.Context, name string, untouched, deleted 
 	q.add(q.report.Object, finding)
 }
 
-func (q *inquiry) warnings(ctx context.Context, object metav1.Object) {
-	const shown = 3
+// events returns the object's warnings, the latest first.
+func (q *inquiry) events(ctx context.Context, object metav1.Object) []corev1.Event {
 	events, err := q.Core.CoreV1().Events(q.namespace).List(ctx, metav1.ListOptions{FieldSelector: "type=Warning,involvedObject.uid=" + string(object.GetUID())})
 	if q.failed("Its events", err) {
-		return
+		return nil
 	}
 	slices.SortFunc(events.Items, func(a, b corev1.Event) int { return lastSeen(&b).Compare(lastSeen(&a)) })
+	return events.Items
+}
+
+func (q *inquiry) warnings(ctx context.Context, object metav1.Object) {
+	const shown = 3
 	reasons := map[string]bool{}
-	for _, event := range events.Items {
+	for _, event := range q.events(ctx, object) {
 		told := slices.ContainsFunc(q.report.Findings, func(f Finding) bool { return strings.Contains(event.Message, f.Detail) })
 		if !told && !reasons[event.Reason] && len(reasons) < shown {
 			q.report.Warnings = append(q.report.Warnings, event.Reason+": "+event.Message)

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/yaml"
 
+	admissionapi "github.com/nodewell-io/nodewell/admissiond/api"
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
@@ -57,7 +58,8 @@ func TestTheLabelBehindAnUnschedulablePod(t *testing.T) {
 	check(t, func(spec *corev1.PodSpec) []Finding {
 		s := newSearch(&corev1.Pod{Spec: *spec})
 		s.add(&nodemetadatav1.Node{Name: "old", Labels: map[string]string{"zone": "a", "os": "linux"}})
-		s.add(&nodemetadatav1.Node{Name: "new", Labels: map[string]string{"gpu": "", "os": "linux"}, Taints: []*nodemetadatav1.Taint{{Key: v1alpha1.DefaultStartupTaint}}})
+		s.add(&nodemetadatav1.Node{Name: "new", Labels: map[string]string{"gpu": "", "os": "linux"}, Taints: []*nodemetadatav1.Taint{{Key: v1alpha1.DefaultStartupTaint, Effect: "NoSchedule"}}})
+		s.add(&nodemetadatav1.Node{Name: "busy", Labels: map[string]string{"zone": "c"}, Taints: []*nodemetadatav1.Taint{{Key: admissionapi.EscalatedTaint}}})
 		return []Finding{s.refine(Finding{WaitsFor: Node, Detail: "full"})}
 	}, [][2]string{
 		{"nodeSelector: {zone: a}", `Node: full \| `},
@@ -66,8 +68,33 @@ func TestTheLabelBehindAnUnschedulablePod(t *testing.T) {
 		{"affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: {nodeSelectorTerms: [{matchExpressions: [{key: rack, operator: Exists}]}]}}}", "Label: .* of rack.*"},
 		{"nodeSelector: {gpu: ''}", "Label: .*startup taint.* explain new"},
 		{"nodeSelector: {gpu: ''}, tolerations: [{operator: Exists}]", `Node: full \| `},
+		{"nodeSelector: {gpu: ''}, tolerations: [{operator: Exists, effect: NoExecute}]", "Label: .*startup taint.*"},
+		{"nodeSelector: {zone: c}", "StoppingPod: full\nadmissiond has closed 1 Node .* explain busy"},
 		{"nodeSelector: {os: linux}", "Node: full\nThe startup taint is still on 1 Node .*"},
 	})
+}
+
+func TestAFleetOfWorkersIsToldOnceAndHidesNoHead(t *testing.T) {
+	var all tally
+	add := func(group, node, reason string) {
+		pod := &corev1.Pod{Spec: corev1.PodSpec{NodeName: node}}
+		pod.Name, pod.UID, pod.Labels = group+node, "u", map[string]string{"ray.io/group": group}
+		if pod.Status.ContainerStatuses = []corev1.ContainerStatus{{State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: reason}}}}; reason == "" {
+			pod.Annotations = map[string]string{admissionapi.LabelsAnnotation: "rack"}
+		}
+		all.add(pod)
+	}
+	for i := range 200 {
+		add("gpu", fmt.Sprintf("node-%x", i), "")
+	}
+	for _, group := range "abcdefghij" {
+		add(string(group), "n", "ErrImagePull")
+	}
+	add("headgroup", "n", "ErrImagePull")
+	shown, omitted := all.choose()
+	assert.Equal(t, 199, shown[0].alike)
+	assert.Equal(t, "headgroupn", shown[2].first.Name)
+	assert.Equal(t, 4, omitted)
 }
 
 func TestWorkloads(t *testing.T) {

@@ -1,10 +1,5 @@
-// Package rival finds running KubeRay operators and the namespaces that they
-// manage, so that rayop never acts on a cluster beside one.
-//
-// rayop yields instead of competing for KubeRay's Lease. A Lease covers an
-// operator in one namespace, so it would miss a KubeRay installed elsewhere, and
-// would stop the two from sharing a cluster while teams move one by one.
-package rival
+// Package kuberay tells from pods and Leases which KubeRay operators run, and where they act.
+package kuberay
 
 import (
 	"cmp"
@@ -16,20 +11,18 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
-
-	"github.com/nodewell-io/nodewell/rayop/api"
 )
 
 const (
 	// LeaseName is the Lease that KubeRay holds, in its own namespace.
-	LeaseName = api.KubeRayLease
+	LeaseName = "ray-operator-leader"
 	// ScopeAnnotation on that Lease lists the namespaces of a KubeRay whose
 	// command line rayop cannot read.
 	ScopeAnnotation = "nodewell.io/kuberay-namespaces"
 )
 
 // PodLabels mark the pods of KubeRay's chart and manifests.
-var PodLabels = api.KubeRayPods
+var PodLabels = map[string]string{"app.kubernetes.io/component": "kuberay-operator"}
 
 // Operator is a running KubeRay.
 type Operator struct {
