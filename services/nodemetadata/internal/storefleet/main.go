@@ -15,7 +15,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
-	"github.com/nodewell-io/nodewell/tools/fleet"
+	"github.com/nodewell-io/nodewell/tools/fleet" //nolint:depguard // It is a benchmark, kept here only because the store is internal.
 )
 
 func main() {
