@@ -259,7 +259,7 @@ func (p prometheus) try(ctx context.Context, expr string) ([]series, error) {
 
 func (p prometheus) query(t assert.TestingT, expr string) []series {
 	found, err := p.try(context.Background(), expr)
-	assert.NoError(t, err, expr) //nolint:testifylint // The round goes on to the other checks.
+	assert.NoError(t, err, expr)
 	return found
 }
 
