@@ -28,3 +28,16 @@ func TestRefused(t *testing.T) {
 		assert.Equal(t, refused, Refused(err), "%v", err)
 	}
 }
+
+func TestRejectedOnlyIfTheObjectIsAtFault(t *testing.T) {
+	for cause, rejected := range map[string]bool{
+		"exceeded quota: compute":                                                                              true,
+		`User "sparkop" cannot create resource "pods" in API group ""`:                                         false,
+		"not yet ready to handle request":                                                                      false,
+		"cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion":            false,
+		"cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on:": false,
+	} {
+		err := apierrors.NewForbidden(schema.GroupResource{Resource: "pods"}, "p", errors.New(cause))
+		assert.Equal(t, rejected, Rejected(err), cause)
+	}
+}
