@@ -1,4 +1,5 @@
 # A job on a cluster of its own. It gets one retry, and the cluster goes when it ends.
+# The Nodes need the label topology.kubernetes.io/zone, which clouds set.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:
