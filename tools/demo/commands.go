@@ -23,7 +23,7 @@ In another terminal, look at the cluster and add two workers:
   kubectl patch raycluster demo --type json -p '[{"op": "replace", "path": "/spec/workerGroupSpecs/0/replicas", "value": 6}]'
   kubectl get pods -o 'custom-columns=POD:.metadata.name,NODE:.spec.nodeName,LABELS:.metadata.annotations.ray\.io/node-labels'
 
-Try the kubectl plugin; "kubectl nodewell --help" has more:
+Try the kubectl plugin; "kubectl nodewell --help" has more. The one Node with no zone is this machine:
 
   kubectl nodewell topology
 
