@@ -208,8 +208,13 @@ func (ps proxies) delayed() (bytes int64) {
 func (s *site) cut(ps proxies, d dice) bool {
 	defer ps.set(faultproxy.Fault{})
 	down := oneOf(d, 0, outage(d))
+	// An agent's connections last for one call, so it takes a stall to catch one.
+	ps.set(faultproxy.Fault{StallReplies: true})
+	ctx, cancel := context.WithTimeout(s.Context(), 3*time.Second)
+	defer cancel()
+	hit := until(ctx, func() error { return expect(ps.cut() > 0, "no connection is open") }) == nil
 	ps.set(faultproxy.Fault{Refuse: true})
-	hit := ps.cut() > 0
+	ps.cut()
 	pause(s.Context(), down)
 	return hit
 }
