@@ -63,6 +63,8 @@ generate: ## Regenerate the gRPC code and the CRDs.
 	$(call pinned,generators,controller-gen) object crd paths=./nodelabeler/api/... paths=./sparkop/api/... output:crd:dir=deploy/crds
 	@# A quantity such as 1e-999999999 takes minutes to parse, and 1e1.5 fails a whole list: keep exponents small and whole.
 	perl -pi -e 's/\Q[eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))\E/[eE](\\+|-)?[0-9]{1,2}/' deploy/crds/*.yaml
+	@# Kueue's types always write rayStartParams, so its webhook turns an absent one into null.
+	perl -pi -e 's/^( +)rayStartParams:\n/$$&$$1  nullable: true\n/' deploy/crds/ray.io_*.yaml
 
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.
 	E2E_KUBECONFIG='$(abspath $(CLUSTER))' E2E_REGISTRY='$(REGISTRY)' E2E_VERSION='$(VERSION)' \

@@ -792,6 +792,7 @@ spec:
                       type: string
                     type: object
                   rayStartParams:
+                    nullable: true
                     additionalProperties:
                       type: string
                     type: object
@@ -5613,6 +5614,7 @@ spec:
                       format: int32
                       type: integer
                     rayStartParams:
+                      nullable: true
                       additionalProperties:
                         type: string
                       type: object
@@ -10222,6 +10224,7 @@ spec:
                         type: object
                     type: object
                   rayStartParams:
+                    nullable: true
                     additionalProperties:
                       type: string
                     type: object
@@ -14193,6 +14196,7 @@ spec:
                       format: int32
                       type: integer
                     rayStartParams:
+                      nullable: true
                       additionalProperties:
                         type: string
                       type: object

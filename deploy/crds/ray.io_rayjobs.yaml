@@ -887,6 +887,7 @@ spec:
                           type: string
                         type: object
                       rayStartParams:
+                        nullable: true
                         additionalProperties:
                           type: string
                         type: object
@@ -5708,6 +5709,7 @@ spec:
                           format: int32
                           type: integer
                         rayStartParams:
+                          nullable: true
                           additionalProperties:
                             type: string
                           type: object
@@ -14309,6 +14311,7 @@ spec:
                             type: object
                         type: object
                       rayStartParams:
+                        nullable: true
                         additionalProperties:
                           type: string
                         type: object
@@ -18280,6 +18283,7 @@ spec:
                           format: int32
                           type: integer
                         rayStartParams:
+                          nullable: true
                           additionalProperties:
                             type: string
                           type: object

@@ -780,6 +780,7 @@ spec:
                           type: string
                         type: object
                       rayStartParams:
+                        nullable: true
                         additionalProperties:
                           type: string
                         type: object
@@ -5601,6 +5602,7 @@ spec:
                           format: int32
                           type: integer
                         rayStartParams:
+                          nullable: true
                           additionalProperties:
                             type: string
                           type: object
@@ -10671,6 +10673,7 @@ spec:
                             type: object
                         type: object
                       rayStartParams:
+                        nullable: true
                         additionalProperties:
                           type: string
                         type: object
@@ -14642,6 +14645,7 @@ spec:
                           format: int32
                           type: integer
                         rayStartParams:
+                          nullable: true
                           additionalProperties:
                             type: string
                           type: object

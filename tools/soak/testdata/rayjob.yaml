@@ -8,12 +8,10 @@ spec:
   shutdownAfterJobFinishes: true
   rayClusterSpec:
     rayVersion: 2.54.0
-    headGroupSpec:
-      rayStartParams: {} # Kueue would write null here, which the CRD refuses.
+    headGroupSpec: # With no rayStartParams, for which Kueue writes null.
       template: {{template "rayPod" .}}
     workerGroupSpecs:
       - groupName: single
         replicas: 1
-        rayStartParams: {}
         labelRefs: {{template "labelRefs"}}
         template: {{template "rayPod" .}}
