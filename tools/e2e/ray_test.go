@@ -141,13 +141,20 @@ func createRayCluster(t *testing.T, cluster *rayv1.RayCluster) {
 	t.Cleanup(func() { saveOnFailure(t) })
 }
 
-// runInRay runs testdata/script on the head, and decodes the JSON on its last line into result.
+// runInRay runs testdata/script on the head, and decodes its last line of JSON into result.
+// Ray may print a warning of its own after that line.
 func runInRay(t *testing.T, cluster *rayv1.RayCluster, script string, result any) {
 	t.Helper()
 	head := listPods(t, cluster.Namespace, rayHeads)[0]
 	out := kubectlWithInput(t, readFile(t, "testdata/"+script),
 		"exec", "--stdin", "--namespace="+head.Namespace, head.Name, "--container=ray", "--", "python", "-")
-	require.NoError(t, json.Unmarshal([]byte(out[strings.LastIndex(out, "\n")+1:]), result), out)
+	var last []byte
+	for line := range strings.Lines(out) {
+		if json.Valid([]byte(line)) {
+			last = []byte(line)
+		}
+	}
+	require.NoError(t, json.Unmarshal(last, result), out)
 	t.Logf("%s printed %s", script, out)
 }
 
