@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
-	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
+	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
 const maxFileSize = 64 << 10

@@ -17,8 +17,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
-	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
 	nodelabelerv1 "github.com/nodewell-io/nodewell/proto/nodelabeler/v1"
+	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
 type files = map[string]string

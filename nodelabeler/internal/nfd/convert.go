@@ -19,7 +19,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
-	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
+	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
 // Conversion is the rules that could be made, and a line on each thing left out.

@@ -14,7 +14,7 @@ import (
 	strictjson "sigs.k8s.io/json"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
-	"github.com/nodewell-io/nodewell/nodelabeler/textfile"
+	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
 const (
