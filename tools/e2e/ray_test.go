@@ -125,8 +125,13 @@ func labelRacks(t *testing.T, nodes ...string) {
 // newRayCluster returns testdata/raycluster.yaml in a new namespace, to be adjusted and created.
 func newRayCluster(t *testing.T, image string) *rayv1.RayCluster {
 	t.Helper()
+	return rayClusterIn(t, newNamespace(t), image)
+}
+
+func rayClusterIn(t *testing.T, namespace, image string) *rayv1.RayCluster {
+	t.Helper()
 	manifest := fixture(t, "raycluster.yaml", map[string]any{
-		"Namespace": newNamespace(t), "Image": image, "Version": rig.RayVersion, "RackLabel": rackLabel,
+		"Namespace": namespace, "Image": image, "Version": rig.RayVersion, "RackLabel": rackLabel,
 	})
 	var cluster rayv1.RayCluster
 	require.NoError(t, yaml.UnmarshalStrict([]byte(manifest), &cluster))

@@ -40,6 +40,16 @@ func newSparkApp(t *testing.T, namespace, image string) *sparkv1.SparkApplicatio
 	return app
 }
 
+// runScript makes the application run a Python script of testdata.
+func runScript(t *testing.T, app *sparkv1.SparkApplication, script string) {
+	t.Helper()
+	spec := &app.Spec
+	spec.MainClass, spec.Jars, spec.PyFiles = "", "", "local:///scripts/"+script
+	spec.ConfigMapSpecs = []sparkv1.ConfigMapSpec{{Name: "scripts", Data: map[string]string{script: readFile(t, "testdata/"+script)}}}
+	template := rawYAML(t, "spec: {volumes: [{name: s, configMap: {name: scripts}}], containers: [{volumeMounts: [{name: s, mountPath: /scripts}]}]}")
+	spec.DriverSpec.PodTemplateSpec, spec.ExecutorSpec.PodTemplateSpec = template, template
+}
+
 // newSparkCluster takes a command to put in front of the daemons', as a YAML list.
 func newSparkCluster(t *testing.T, namespace, image, command string) *sparkv1.SparkCluster {
 	t.Helper()
@@ -109,12 +119,9 @@ func TestSparkRunsAJVMJobWithItsExecutorInTheDriversZone(t *testing.T) {
 func TestSparkRunsAPythonJobWhoseTextArrivesUnchanged(t *testing.T) {
 	sparkImage := image(t, rig.Spark)
 	app := newSparkApp(t, installSparkop(t), sparkImage)
+	runScript(t, app, "spark_echo.py")
 	spec := &app.Spec
-	spec.MainClass, spec.Jars, spec.PyFiles = "", "", "local:///scripts/echo.py"
 	spec.DriverArgs, spec.SparkConf["spark.test.text"] = []string{awkwardText, "", "--conf", "two\nlines"}, awkwardText+"\nsecond line"
-	spec.ConfigMapSpecs = []sparkv1.ConfigMapSpec{{Name: "scripts", Data: map[string]string{"echo.py": readFile(t, "testdata/spark_echo.py")}}}
-	template := rawYAML(t, "spec: {volumes: [{name: s, configMap: {name: scripts}}], containers: [{volumeMounts: [{name: s, mountPath: /scripts}]}]}")
-	spec.DriverSpec.PodTemplateSpec, spec.ExecutorSpec.PodTemplateSpec = template, template
 	createSpark(t, app)
 
 	_, echo, _ := strings.Cut(sparkSucceeds(t, app), "ECHO ")
