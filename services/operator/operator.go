@@ -4,7 +4,6 @@
 package operator
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,19 +76,24 @@ func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache
 	if err := o.checkNamespaces(); err != nil {
 		return err
 	}
+	lock, err := op.newLock(o)
+	if err != nil {
+		return err
+	}
 	caching.DefaultNamespaces = op.CacheNamespaces()
 	caching.ReaderFailOnMissingInformer = true
 	caching.NewInformer = newInformer
 	caching.SyncPeriod = new(time.Duration(0))
 	op.Manager, err = manager.New(op.Kube, manager.Options{
-		Scheme:                        scheme,
-		Cache:                         caching,
-		WebhookServer:                 op.Webhooks,
-		Metrics:                       metricsserver.Options{BindAddress: "0"}, // The daemon serves them.
-		LeaderElection:                o.LeaderElect,
-		LeaderElectionID:              cmp.Or(o.Lease, op.Name+".nodewell.io"),
-		LeaderElectionNamespace:       op.Namespace,
-		LeaderElectionReleaseOnCancel: true, // Safe, as the process ends with the manager.
+		Scheme:                              scheme,
+		Cache:                               caching,
+		WebhookServer:                       op.Webhooks,
+		Metrics:                             metricsserver.Options{BindAddress: "0"}, // The daemon serves them.
+		LeaderElection:                      o.LeaderElect,
+		LeaderElectionID:                    o.leaseName(op.Name),
+		LeaderElectionResourceLockInterface: lock,
+		RenewDeadline:                       new(renewDeadline),
+		LeaderElectionReleaseOnCancel:       true, // Safe, as the process ends with the manager.
 	})
 	if meta.IsNoMatchError(err) {
 		return fmt.Errorf("a CRD is not installed; apply deploy/crds, or let the chart install it: %w", err)

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strconv"
@@ -23,6 +24,9 @@ type Options struct {
 	WebhookAddress string
 	// Namespaces limits the cache of namespaced kinds. Empty means all.
 	Namespaces []string
+
+	// namespaced is set for an operator that has --watch-namespaces.
+	namespaced bool
 }
 
 // AddFlags binds the flags of every controller.
@@ -40,8 +44,11 @@ func (o *Options) AddWebhookFlags(f *pflag.FlagSet) {
 
 // AddNamespacesFlag binds --watch-namespaces.
 func (o *Options) AddNamespacesFlag(f *pflag.FlagSet) {
+	o.namespaced = true
 	f.StringSliceVar(&o.Namespaces, "watch-namespaces", nil, "Namespaces to act in, separated by commas. Without any: all.")
 }
+
+func (o *Options) leaseName(program string) string { return cmp.Or(o.Lease, program+".nodewell.io") }
 
 func (o *Options) checkNamespaces() error {
 	for _, name := range o.Namespaces {
