@@ -4,18 +4,17 @@ package validate
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
@@ -50,7 +49,8 @@ func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 	v := &checker{Rules: r, c: c, accepted: accepted}
 	v.name(c.Name, maxName)
 	v.unsupported()
-	if v.containers(); v.incomplete {
+	v.containers()
+	if v.incomplete || !v.limits() {
 		return v.errs
 	}
 	v.head()
@@ -60,6 +60,25 @@ func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 	v.auth()
 	v.networkPolicy()
 	v.upgradeStrategy()
+	if accepted == nil {
+		v.add(Tolerated(c)...)
+	} else {
+		v.add(without(Tolerated(c), Tolerated(accepted))...)
+	}
+	return v.errs
+}
+
+// Tolerated returns the errors that are refused only when they are new. To refuse a cluster
+// that already runs with one would not cure it, and would leave its lost pods unreplaced.
+func Tolerated(c *rayv1.RayCluster) field.ErrorList {
+	v := &checker{c: c}
+	if auth := c.Spec.AuthOptions; auth != nil && auth.Mode == "" && ptr.Deref(auth.SecretName, "") != "" {
+		v.add(field.Required(specPath.Child("authOptions", "mode"), "without mode token, secretName has no effect and Ray admits everyone"))
+	}
+	v.rayResources(headPath.Child("resources"), c.Spec.HeadGroupSpec.Resources)
+	for i := range c.Spec.WorkerGroupSpecs {
+		v.rayResources(workersPath.Index(i).Child("resources"), c.Spec.WorkerGroupSpecs[i].Resources)
+	}
 	return v.errs
 }
 
@@ -94,7 +113,9 @@ type checker struct {
 	incomplete bool
 }
 
-func (v *checker) add(errs ...*field.Error) { v.errs = append(v.errs, errs...) }
+func (v *checker) add(errs ...*field.Error) {
+	v.errs = append(v.errs, errs[:min(len(errs), maxErrors-len(v.errs))]...)
+}
 
 func (v *checker) forbidIf(broken bool, path *field.Path, why string) {
 	if broken {
@@ -200,25 +221,10 @@ func (v *checker) startParams(group *field.Path, params, resources, labels map[s
 	for _, key := range []string{"num-cpus", "num-gpus", "memory", "resources"} {
 		v.forbidIf(len(resources) > 0 && has(params, key), paramsPath.Key(key), "may not be set beside the group's resources field")
 	}
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		if !isAmount(resources[name]) {
-			v.invalid(group.Child("resources").Key(name), resources[name], "must be a quantity from 0 to 1E, such as 2 or 4Gi")
-		}
-	}
+	v.amounts(group.Child("resources"), resources)
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		v.add(metavalidation.ValidateLabels(map[string]string{key: labels[key]}, group.Child("labels").Key(key))...)
 	}
-}
-
-var hugeExponent = regexp.MustCompile(`[eE][+-]?\d{3}`)
-
-// isAmount looks at the text first, since 1e-999999999 takes minutes to parse.
-func isAmount(text string) bool {
-	if len(text) > 64 || hugeExponent.MatchString(text) {
-		return false
-	}
-	q, err := resource.ParseQuantity(text)
-	return err == nil && q.Sign() >= 0 && q.AsApproximateFloat64() <= 1e18
 }
 
 func has(m map[string]string, key string) bool {
