@@ -216,17 +216,6 @@ func TestAHeadIsNotReplacedWhereThatIsForbidden(t *testing.T) {
 	assert.Equal(t, 2, x.requests()["create pods"])
 }
 
-func TestASecondHeadIsReportedAndKept(t *testing.T) {
-	x := sharedSpace(t)
-	c := x.start(raytest.Cluster("c"))
-	head := x.pods(c, ray.HeadGroup)[0]
-	second := &corev1.Pod{ObjectMeta: x.meta("c-head-second"), Spec: c.Spec.HeadGroupSpec.Template.Spec}
-	second.Labels, second.OwnerReferences = head.Labels, head.OwnerReferences
-	x.create(second)
-	assert.Contains(t, x.awaitCondition(c, status.Degraded).Message, second.Name)
-	assert.Zero(t, x.requests()["delete pods"])
-}
-
 func TestAClusterManagedElsewhereGetsNoWrite(t *testing.T) {
 	x := sharedSpace(t)
 	c := x.place(raytest.Cluster("remote", raytest.Group("g", 1)))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
+	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,9 +18,10 @@ const (
 	secretKey   = ray.AuthSecretKey
 )
 
-// addAuth gives a container that talks to Ray its credentials.
+// addAuth gives a container that talks to Ray the cluster's mode, and its credentials.
 func (b Builder) addAuth(pod *corev1.PodSpec, container *corev1.Container) {
 	if !ray.TokenAuth(b.cluster) {
+		b.defaultAuthMode(container)
 		return
 	}
 	setEnv(container, value(envAuthMode, string(rayv1.AuthModeToken)))
@@ -36,6 +38,46 @@ func (b Builder) addAuth(pod *corev1.PodSpec, container *corev1.Container) {
 		corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
 			{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{Path: "token"}},
 		}}})
+}
+
+// defaultAuthMode turns off the token that Ray demands by default from 2.61, unless
+// the user or the administrator has set the mode.
+func (b Builder) defaultAuthMode(container *corev1.Container) {
+	for _, v := range b.options.Defaults.Env {
+		if strings.HasPrefix(v.Name, "RAY_AUTH_") {
+			defaultEnv(container, v)
+		}
+	}
+	if ray.Env(container, envAuthMode) != nil {
+		return
+	}
+	container.Env = append(container.Env, value(envAuthMode, string(rayv1.AuthModeDisabled)))
+	// env beats envFrom, where the user may have asked for a token. So the variable is
+	// defined again for each source: the kubelet takes the last whose key exists.
+	for _, from := range container.EnvFrom {
+		if source := optionalKey(from, envAuthMode); source != nil {
+			container.Env = append(container.Env, corev1.EnvVar{Name: envAuthMode, ValueFrom: source})
+		}
+	}
+}
+
+// optionalKey refers to the key from which an entry of envFrom would set a variable.
+// It returns nil if the entry's prefix rules that out.
+func optionalKey(from corev1.EnvFromSource, variable string) *corev1.EnvVarSource {
+	switch key, fits := strings.CutPrefix(variable, from.Prefix); {
+	case !fits || key == "":
+		return nil
+	case from.SecretRef != nil:
+		return &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{
+			LocalObjectReference: from.SecretRef.LocalObjectReference, Key: key, Optional: new(true),
+		}}
+	case from.ConfigMapRef != nil:
+		return &corev1.EnvVarSource{ConfigMapKeyRef: &corev1.ConfigMapKeySelector{
+			LocalObjectReference: from.ConfigMapRef.LocalObjectReference, Key: key, Optional: new(true),
+		}}
+	default:
+		return nil
+	}
 }
 
 func (b Builder) userSecret() string { return ptr.Deref(b.cluster.Spec.AuthOptions.SecretName, "") }

@@ -29,7 +29,7 @@ func (b Builder) addAutoscaler(pod *corev1.PodSpec) {
 		Image:           head.Image,
 		ImagePullPolicy: corev1.PullIfNotPresent,
 		Command:         b.options.shell(),
-		Args:            []string{autoscalerCommand},
+		Args:            []string{stoppable(autoscalerCommand)},
 		Resources:       guaranteed(resource.MustParse("500m"), resource.MustParse("512Mi")), // Kueue charges for these.
 		Env: append(clusterEnv(),
 			fieldRef("RAY_HEAD_POD_NAME", "metadata.name"),

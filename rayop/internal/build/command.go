@@ -13,8 +13,8 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-// startParams are the flags of `ray start`, without their dashes. Values are
-// shell, as users rely on $VAR expanding.
+// startParams are the flags of `ray start`, without their dashes. A value may
+// be shell, as users rely on $VAR expanding.
 type startParams map[string]string
 
 func (b Builder) startParams(n *node) startParams {
@@ -56,18 +56,16 @@ func (p startParams) addLabels(labels map[string]string) {
 	}
 }
 
+// resourceFlags holds the flag of each resource of Ray that has its own.
+var resourceFlags = map[string]string{ray.CPU: "num-cpus", ray.GPU: "num-gpus", ray.Memory: "memory"}
+
 func (p startParams) addGroupResources(resources map[string]string) {
 	custom := map[string]float64{}
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		q, _ := resource.ParseQuantity(resources[name]) // Validation has parsed it.
-		switch {
-		case strings.EqualFold(name, "cpu"):
-			p.setDefaultCount("num-cpus", q)
-		case strings.EqualFold(name, "memory"):
-			p.setDefaultCount("memory", q)
-		case ray.IsGPU(name):
-			p.setDefaultCount("num-gpus", q)
-		default:
+	for _, key := range slices.Sorted(maps.Keys(resources)) {
+		q, _ := resource.ParseQuantity(resources[key]) // Validation has parsed it.
+		if name := ray.ResourceName(key); resourceFlags[name] != "" {
+			p.setDefaultCount(resourceFlags[name], q)
+		} else {
 			custom[name] = q.AsApproximateFloat64()
 		}
 	}
@@ -75,9 +73,6 @@ func (p startParams) addGroupResources(resources map[string]string) {
 		p.setCustomResources(custom)
 	}
 }
-
-// accelerators maps Kubernetes resources to the custom resources of Ray.
-var accelerators = map[corev1.ResourceName]string{"aws.amazon.com/neuroncore": "neuron_cores", ray.ResourceTPU: "TPU"}
 
 func (p startParams) addContainerResources(container *corev1.Container) {
 	if cpu := limitOrRequest(container, corev1.ResourceCPU); !cpu.IsZero() {
@@ -92,8 +87,8 @@ func (p startParams) addContainerResources(container *corev1.Container) {
 		case q.IsZero():
 		case ray.IsGPU(string(name)):
 			p.setDefaultCount("num-gpus", q)
-		case accelerators[name] != "":
-			p.addAccelerator(accelerators[name], q)
+		case ray.Accelerator(string(name)) != "":
+			p.addAccelerator(ray.Accelerator(string(name)), q)
 		}
 	}
 }
@@ -101,14 +96,9 @@ func (p startParams) addContainerResources(container *corev1.Container) {
 // addAccelerator leaves --resources alone if it has an accelerator already, or
 // is something that only the shell can read.
 func (p startParams) addAccelerator(name string, q resource.Quantity) {
-	custom, ok := parseCustomResources(p["resources"])
-	if !ok {
+	custom, ok := parseCustomResources(flagValue(p["resources"]))
+	if !ok || slices.ContainsFunc(slices.Collect(maps.Keys(custom)), ray.IsAccelerator) {
 		return
-	}
-	for _, known := range accelerators {
-		if _, listed := custom[known]; listed {
-			return
-		}
 	}
 	custom[name] = q.AsApproximateFloat64()
 	p.setCustomResources(custom)
@@ -123,6 +113,8 @@ func parseCustomResources(word string) (map[string]float64, bool) {
 	text, err := strconv.Unquote(word)
 	if err != nil {
 		text = strings.Trim(word, "'")
+	} else if strings.ContainsAny(word, "$`") {
+		return nil, false
 	}
 	err = json.Unmarshal([]byte(text), &custom)
 	return custom, err == nil && custom != nil
@@ -133,8 +125,6 @@ func (p startParams) setCustomResources(custom map[string]float64) {
 	p["resources"] = shellQuote(string(encoded))
 }
 
-func shellQuote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-
 // takesBoolean holds the flags that Ray wants as --flag=true or --flag=false.
 var takesBoolean = map[string]bool{"log-color": true, "include-dashboard": true, "include-log-monitor": true}
 
@@ -144,7 +134,7 @@ func (p startParams) command(head bool) string {
 		words = append(words, "--head")
 	}
 	for _, key := range slices.Sorted(maps.Keys(p)) {
-		switch value := p[key]; {
+		switch value := flagValue(p[key]); {
 		case !takesBoolean[key] && ray.IsTrue(value):
 			words = append(words, "--"+key)
 		case takesBoolean[key] || !strings.EqualFold(value, "false"):
@@ -152,25 +142,4 @@ func (p startParams) command(head bool) string {
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-const (
-	raiseFileLimit = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}; "
-	labelsFile     = "/tmp/ray-labels.yaml"
-
-	// A worker that joined without its labels would take the wrong tasks for life.
-	writeLabels = `if [ -z "$` + ray.EnvNodeLabels + `" ]; then ` +
-		`echo "This pod has not received the labels of its Node; see the events of its RayCluster." >&2; exit 1; fi; ` +
-		`printf '%s\n' "$` + ray.EnvNodeLabels + `" > ` + labelsFile + ` && `
-)
-
-// script is what the Ray container's shell runs.
-func script(container *corev1.Container, start string, receivesLabels bool) string {
-	if receivesLabels {
-		start = writeLabels + start + " --labels-file=" + labelsFile
-	}
-	if user := strings.TrimSpace(ray.UserCommand(container)); user != "" {
-		return user + " && " + raiseFileLimit + start
-	}
-	return raiseFileLimit + start
 }

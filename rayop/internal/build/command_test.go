@@ -2,7 +2,6 @@ package build
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -42,6 +41,9 @@ func TestStartCommand(t *testing.T) {
 		},
 		"an accelerator already listed": {params: dict{"resources": `'{"TPU": 1}'`}, limits: res("google.com/tpu", "4"), want: `--resources='{"TPU": 1}'`},
 		"resources from the shell":      {params: dict{"resources": "$MINE"}, limits: res("google.com/tpu", "4"), want: "--resources=$MINE"},
+		"names from the shell": {
+			params: dict{"resources": `"{\"$MINE\": 1}"`}, limits: res("google.com/tpu", "4"), want: `--resources="{\"$MINE\": 1}"`,
+		},
 		"group resources": {
 			resources: dict{"CPU": "1500m", "GPU": "1", "it's": "0.5"}, limits: res("cpu", "8", "memory", "1k"),
 			want: `--memory=1000 --num-cpus=2 --num-gpus=1 --resources='{"it'\''s":0.5}'`,
@@ -70,8 +72,8 @@ func TestTheUsersCommand(t *testing.T) {
 	container.Command, container.Args = []string{"echo"}, []string{"hello"}
 	built := builder(c).HeadPod().Spec.Containers[0]
 	assert.Equal(t, []string{"/bin/bash", "-c", "--"}, built.Command)
-	assert.Equal(t, []string{"echo hello && ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}; ray start --head --block " +
-		"--dashboard-agent-listen-port=52365 --dashboard-host=0.0.0.0 --metrics-export-port=8080"}, built.Args)
+	assert.Equal(t, []string{runAsProgram + "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}; exec ray start --head --block " +
+		"--dashboard-agent-listen-port=52365 --dashboard-host=0.0.0.0 --metrics-export-port=8080", "bash", "echo", "hello"}, built.Args)
 
 	c.Annotations = map[string]string{ray.AnnotationOverwriteCommand: "true"}
 	assert.Equal(t, container.Args, builder(c).HeadPod().Spec.Containers[0].Args)
@@ -81,13 +83,10 @@ func TestTheUsersCommand(t *testing.T) {
 
 // run runs a container's script in a real shell, where `ray` prints its arguments.
 func run(t *testing.T, container corev1.Container, env ...string) (output, labels string, err error) {
-	file := filepath.Join(t.TempDir(), "labels")
-	script := `ray() { echo "ray $*"; }; ` + strings.ReplaceAll(container.Args[0], labelsFile, file)
-	cmd := exec.CommandContext(t.Context(), "bash", "-c", script)
-	cmd.Env = append([]string{"RAY_START_ULIMIT_OPEN_FILES=256"}, env...)
+	cmd := process(t, container, `echo "ray $*"`, env...)
 	out, err := cmd.CombinedOutput()
-	written, _ := os.ReadFile(file)
-	return strings.ReplaceAll(string(out), file, "FILE"), string(written), err
+	written, _ := os.ReadFile(filepath.Join(cmd.Dir, "labels"))
+	return string(out), string(written), err
 }
 
 func TestAWorkerStartsOnlyWithItsLabels(t *testing.T) {
@@ -104,7 +103,7 @@ func TestAWorkerStartsOnlyWithItsLabels(t *testing.T) {
 	output, labels, err := run(t, container, ray.EnvNodeLabels+"="+text)
 	require.NoError(t, err)
 	assert.Equal(t, text+"\n", labels, "the value stays text") //nolint:testifylint // Byte for byte, not as JSON.
-	assert.Regexp(t, `^ray start .* --labels-file=FILE\n$`, output)
+	assert.Regexp(t, `^ray start .* --labels-file=labels\n$`, output)
 }
 
 func TestTheInitContainerEndsOnceTheHeadAnswers(t *testing.T) {

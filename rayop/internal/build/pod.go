@@ -34,14 +34,14 @@ func (b Builder) head() *node {
 	}
 }
 
-// HeadPod returns a new head.
+// HeadPod returns a new head. Unless the options fix its name, it has only a GenerateName.
 func (b Builder) HeadPod() *corev1.Pod {
 	n := b.head()
 	pod := b.basePod(n)
-	pod.Name = ray.HeadPrefix(b.cluster.Name)
-	if !b.options.DeterministicHeadName {
-		pod.GenerateName = pod.Name + "-"
-		pod.Name = ray.WithSuffix(pod.GenerateName)
+	if b.options.DeterministicHeadName {
+		pod.Name = ray.HeadPrefix(b.cluster.Name)
+	} else {
+		pod.GenerateName = ray.HeadPrefix(b.cluster.Name) + "-"
 	}
 	pod.Annotations[ray.AnnotationFingerprint] = ray.Fingerprint(b.cluster)
 	pod.Annotations[ray.AnnotationOperatorVersion] = ray.OperatorVersion
@@ -76,11 +76,10 @@ func (b Builder) WorkerTemplate(g *rayv1.WorkerGroupSpec) *corev1.Pod {
 }
 
 // Worker returns a new worker in the given place of its group. It shares all but
-// its name and labels with the template.
+// its labels with the template, and is yet to be named.
 func Worker(template *corev1.Pod, slot ray.Slot) *corev1.Pod {
 	pod := new(*template)
 	pod.Labels = merged(template.Labels)
-	pod.Name = ray.WithSuffix(pod.GenerateName)
 	if slot.Index != ray.NoIndex {
 		pod.Labels[ray.LabelReplicaIndex] = strconv.Itoa(slot.Index)
 	}
@@ -125,6 +124,9 @@ func (b Builder) finishPod(pod *corev1.Pod, n *node, params startParams) {
 	}
 	for i := range spec.InitContainers {
 		setEnv(&spec.InitContainers[i], b.headEnv()...)
+		if spec.InitContainers[i].Name == waitContainer { // It may be the user's own.
+			b.addAuth(spec, &spec.InitContainers[i])
+		}
 	}
 	if ray.ForbidsRestarts(b.cluster) {
 		spec.RestartPolicy = corev1.RestartPolicyNever
@@ -133,7 +135,7 @@ func (b Builder) finishPod(pod *corev1.Pod, n *node, params startParams) {
 	container := &spec.Containers[0]
 	start := params.command(n.isHead())
 	if !ray.KeepsCommand(b.cluster, n.template) {
-		container.Command, container.Args = b.options.shell(), []string{script(container, start, n.receivesLabels)}
+		container.Command, container.Args = b.options.shell(), rayArgs(container, start, n.receivesLabels)
 	}
 	b.addAuth(spec, container)
 	b.addRayEnv(container, n, start)
@@ -176,11 +178,6 @@ func (b Builder) addRayEnv(container *corev1.Container, n *node, start string) {
 		value("RAY_ADDRESS", address),
 		value("RAY_USAGE_STATS_KUBERAY_IN_USE", "1"),
 		value("RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE", "1"))
-	// From 2.61 Ray's own default is a token. But env beats envFrom, where the user
-	// may have turned authentication on.
-	if len(container.EnvFrom) == 0 {
-		defaultEnv(container, value(envAuthMode, string(rayv1.AuthModeDisabled)))
-	}
 	if ray.Origin(b.cluster) == ray.KindService {
 		defaultEnv(container,
 			value("RAY_timeout_ms_task_wait_for_death_info", "0"),
@@ -204,6 +201,8 @@ func addSharedMemory(pod *corev1.PodSpec, container *corev1.Container) {
 	mount(pod, container, corev1.VolumeMount{Name: "shared-mem", MountPath: "/dev/shm"}, corev1.VolumeSource{EmptyDir: memory})
 }
 
+const waitContainer = "wait-gcs-ready"
+
 // waitForGCS hides errors for two minutes, as the head is normally still starting.
 const waitForGCS = `echo "Waiting for the Ray head at $address."
 until errors=$(ray health-check --address "$address" 2>&1); do
@@ -215,17 +214,16 @@ echo "The Ray head is up."`
 func (b Builder) addWaitForGCS(pod *corev1.PodSpec) {
 	from := pod.Containers[0].DeepCopy()
 	wait := corev1.Container{
-		Name:            "wait-gcs-ready",
+		Name:            waitContainer,
 		Image:           from.Image,
 		ImagePullPolicy: from.ImagePullPolicy,
 		Command:         b.options.shell(),
-		Args:            []string{"address=" + b.gcsAddress() + "\n" + waitForGCS},
+		Args:            []string{"address=" + b.gcsAddress() + "\n" + stoppable("{ "+waitForGCS+"; }")},
 		Env:             from.Env,
 		EnvFrom:         from.EnvFrom,
 		VolumeMounts:    from.VolumeMounts,
 		SecurityContext: from.SecurityContext,
 		Resources:       guaranteed(b.options.InitCPU.Quantity.DeepCopy(), b.options.InitMemory.Quantity.DeepCopy()),
 	}
-	b.addAuth(pod, &wait)
 	pod.InitContainers = append(pod.InitContainers, wait)
 }

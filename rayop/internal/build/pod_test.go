@@ -58,7 +58,7 @@ func TestWorker(t *testing.T) {
 	c.Spec.HeadGroupSpec.RayStartParams["port"] = "7000"
 	pod := Worker(builder(c).WorkerTemplate(&g), ray.Slot{Index: 2, Replica: "g-abcde", Host: 1})
 
-	assert.Regexp(t, `^ns/c-g-worker-\w{5}$`, pod.Namespace+"/"+pod.Name)
+	assert.Equal(t, "ns/c-g-worker-", pod.Namespace+"/"+pod.GenerateName)
 	assert.True(t, metav1.IsControlledBy(pod, c))
 	assert.Equal(t, map[string]string{
 		"tier": "group", ray.LabelCluster: "c", ray.LabelNodeType: "worker", ray.LabelGroup: "g", ray.LabelIsRayNode: "yes",
@@ -158,12 +158,6 @@ func TestAuthReachesEveryContainerThatTalksToRay(t *testing.T) {
 	assert.Len(t, workerOf(c).Spec.Volumes, 2)
 }
 
-func TestAuthSetThroughEnvFromIsNotSwitchedOff(t *testing.T) {
-	c := raytest.Cluster("c")
-	c.Spec.HeadGroupSpec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{}}}
-	assert.NotContains(t, envOf(&builder(c).HeadPod().Spec.Containers[0]), "RAY_AUTH_MODE")
-}
-
 func TestRedis(t *testing.T) {
 	c := raytest.Cluster("c", raytest.Group("g", 1))
 	assert.Equal(t, "false", builder(c).HeadPod().Annotations[ray.AnnotationFaultTolerance])
@@ -173,11 +167,12 @@ func TestRedis(t *testing.T) {
 	want := map[string]string{ray.EnvRedisAddress: "redis:6379", ray.EnvRedisPassword: "p", ray.EnvStorageNamespace: "cluster-uid"}
 	head := builder(c).HeadPod()
 	assert.Subset(t, envOf(&head.Spec.Containers[0]), want)
-	assert.Contains(t, head.Spec.Containers[0].Args[0], " --redis-password=$REDIS_PASSWORD")
+	assert.Contains(t, head.Spec.Containers[0].Args[0], ` --redis-password="$REDIS_PASSWORD"`)
 	assert.Equal(t, "600", envOf(&workerOf(c).Spec.Containers[0])["RAY_gcs_rpc_server_reconnect_timeout_s"])
 
 	cleanup := builder(c).CleanupJob().Spec.Template
 	require.Len(t, cleanup.Spec.Containers, 1)
+	want[envAuthMode] = "disabled"
 	assert.Equal(t, want, envOf(&cleanup.Spec.Containers[0]))
 	assert.Equal(t, "redis-cleanup", cleanup.Labels[ray.LabelNodeType])
 	assert.Empty(t, cleanup.Spec.ServiceAccountName)

@@ -44,7 +44,7 @@ func (b Builder) addRedis(pod *corev1.Pod, params startParams) {
 func addCredential(head *corev1.Container, params startParams, flag, variable string, c *rayv1.RedisCredential) {
 	if c != nil {
 		setEnv(head, corev1.EnvVar{Name: variable, Value: c.Value, ValueFrom: c.ValueFrom.DeepCopy()})
-		params[flag] = "$" + variable
+		params[flag] = `"$` + variable + `"`
 	}
 }
 
@@ -116,7 +116,8 @@ func (b Builder) CleanupJob() *batchv1.Job {
 
 	container := &pod.Spec.Containers[0]
 	defaultEnv(container, b.options.Defaults.Env...)
-	container.Command, container.Args = b.options.shell(), []string{"exec python -c " + shellQuote(cleanUpRedis)}
+	b.defaultAuthMode(container) // It talks to Redis alone, and the token's Secret may be gone.
+	container.Command, container.Args = b.options.shell(), []string{stoppable("python -c " + shellQuote(cleanUpRedis))}
 	container.LivenessProbe, container.ReadinessProbe, container.StartupProbe, container.Lifecycle = nil, nil, nil, nil
 	container.Resources = guaranteed(resource.MustParse("200m"), resource.MustParse("256Mi")) // Kueue charges for these.
 

@@ -282,6 +282,9 @@ func (p *pass) prune(ctx context.Context, unwanted children) error {
 		if group := child.GetLabels()[ray.LabelGroup]; p.Spec.NetworkPolicy != nil && len(p.Groups[group]) > 0 {
 			continue // A removed group stays fenced in until its last pod is gone.
 		}
+		if current, err := p.isCurrent(ctx); !current {
+			return errors.Join(append(errs, err)...)
+		}
 		drop(&p.memory.sent, key)
 		err := p.client.Delete(ctx, child.DeepCopyObject().(client.Object), client.Preconditions{UID: new(child.GetUID())})
 		if err == nil {

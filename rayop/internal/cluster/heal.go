@@ -130,7 +130,7 @@ func (p *pass) deliver(ctx context.Context, missed []*pods.Pod, verdicts map[str
 
 func (p *pass) replace(ctx context.Context, deletions []plan.Deletion) error {
 	err := p.deletePods(ctx, deletions, "FailedDeleteWorkerPod")
-	if err == nil {
+	if err == nil && !p.superseded {
 		p.healed.WithLabelValues("delete").Add(float64(len(deletions)))
 	}
 	return err

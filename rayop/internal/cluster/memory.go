@@ -21,6 +21,8 @@ type memory struct {
 	// statusAt is when the status was last written, or the cluster first seen.
 	statusAt   time.Time
 	secretMade bool
+	// usedNames holds the names of the pods and replicas made since the status was last written.
+	usedNames sets.Set[string]
 
 	// The maps are nil while they are empty, as they are at rest.
 	warned   map[warning]time.Time
@@ -38,7 +40,6 @@ type groupMemory struct {
 	refusals int
 	retryAt  time.Time
 
-	whole  sets.Set[string]
 	misses misses
 }
 
@@ -81,7 +82,7 @@ func (m *memory) withGroup(name string, use func(*groupMemory) error) error {
 		g = &groupMemory{}
 	}
 	err := use(g)
-	if g.refusal == nil && len(g.whole) == 0 && g.misses.rounds == 0 {
+	if g.refusal == nil && g.misses.rounds == 0 {
 		drop(&m.groups, name)
 	} else {
 		put(&m.groups, name, g)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -23,19 +22,20 @@ import (
 
 // syncPods goes on past a failure, so that one group does not hold up the others.
 func (p *pass) syncPods(ctx context.Context, mayCreate bool) error {
-	if p.Outdated() {
+	switch {
+	case !p.Outdated() || !mayCreate: // What could not be made again is not deleted.
+	case p.HasLastHead():
+		p.warn(status.Degraded, "RecreateForbidden", "The spec has changed, but the pods stay, since the annotation "+
+			ray.AnnotationNoHeadRestart+" forbids another head. Remove it to have them recreated.")
+	default:
 		return p.deletePods(ctx, p.Recreate(), "FailedDeleteAllPods")
 	}
 	if p.Abandoned() {
 		mayCreate = false
 		p.warn(status.Degraded, "HeadPodLost", "The head is gone, and the annotation "+ray.AnnotationNoHeadRestart+" forbids another.")
 	}
-	kept, removed := p.Orphans()
-	err := p.keepOrphans(ctx, kept)
-	if err == nil {
-		err = p.memory.withGroup(headKey, func(m *groupMemory) error { return p.syncHead(ctx, m, mayCreate) })
-	}
-	errs := []error{err, p.removeOrphans(ctx, removed)}
+	err := p.memory.withGroup(headKey, func(m *groupMemory) error { return p.syncHead(ctx, m, mayCreate) })
+	errs := []error{err, p.removeOrphans(ctx)}
 	for i := range p.Spec.WorkerGroupSpecs {
 		g := &p.Spec.WorkerGroupSpecs[i]
 		errs = append(errs, p.memory.withGroup(g.GroupName, func(m *groupMemory) error { return p.syncGroup(ctx, g, m, mayCreate) }))
@@ -45,28 +45,13 @@ func (p *pass) syncPods(ctx context.Context, mayCreate bool) error {
 
 func (p *pass) syncHead(ctx context.Context, m *groupMemory, mayCreate bool) error {
 	p.pace(m, len(p.Heads) == 0 && mayCreate, func() *status.Problem { return p.createHead(ctx) })
-	if len(p.Heads) > 1 {
-		p.warn(status.Degraded, "MultipleHeadPods", "There are several heads; delete all but one of "+summary(names(p.Heads), ", "))
-		return nil
+	if spent := p.SpentHeads(); len(spent) > 0 {
+		return p.deletePods(ctx, spent, "FailedDeleteHeadPod")
 	}
-	switch head := p.Head(); {
-	case head == nil || head.Terminating || head.Unseen:
-		return nil
-	case head.Finished != "":
-		return p.deletePods(ctx, plan.DeleteAll(p.Heads, head.Finished), "FailedDeleteHeadPod")
-	case p.Inherited():
+	if head := p.Head(); p.Inherited() && !head.Terminating && !head.Unseen {
 		return p.stamp(ctx, head)
-	default:
-		return nil
 	}
-}
-
-func names(all []*pods.Pod) []string {
-	list := make([]string, len(all))
-	for i, pod := range all {
-		list[i] = pod.Name
-	}
-	return list
+	return nil
 }
 
 // stamp takes a head over from KubeRay, as being up to date with today's spec.
@@ -86,11 +71,27 @@ func (p *pass) createHead(ctx context.Context) *status.Problem {
 		return problem
 	}
 	head := p.builder.HeadPod()
+	if head.Name == "" {
+		head.Name = p.takeName(head.GenerateName, ray.HeadGroup, ray.Slot{})
+	}
 	if err := p.createPod(ctx, head); err != nil {
 		return createFailure("HeadPod", fmt.Errorf("creating the head: %w", err))
 	}
+	p.noteUsed(head)
 	p.created("HeadPod", head.Name)
 	return nil
+}
+
+func (p *pass) takeName(prefix, group string, slot ray.Slot) string {
+	if p.names == nil {
+		p.names = plan.NewNames(p.Cluster, &p.stored, p.memory.usedNames)
+	}
+	return p.names.Take(prefix, group, slot)
+}
+
+func (p *pass) noteUsed(pod *corev1.Pod) {
+	put(&p.memory.usedNames, pod.Name, sets.Empty{})
+	p.memory.usedNames.Insert(pod.Labels[ray.LabelReplicaName])
 }
 
 func createFailure(kind string, err error) *status.Problem {
@@ -164,55 +165,29 @@ func (p *pass) pace(m *groupMemory, needed bool, create func() *status.Problem) 
 	p.wakeAt(m.retryAt)
 }
 
-func groupNames(workers []*pods.Pod) string {
-	groups := sets.New[string]()
-	for _, pod := range workers {
-		groups.Insert(pod.Group)
-	}
-	return summary(sets.List(groups), ", ")
-}
-
-func (p *pass) keepOrphans(ctx context.Context, kept []*pods.Pod) error {
-	if len(kept) == 0 {
-		return nil
-	}
-	p.warn("", "OrphanedWorkerPods", "These groups had left the spec before rayop took over, so their pods are yours to delete: "+groupNames(kept))
-	unmarked := slices.DeleteFunc(kept, func(pod *pods.Pod) bool { return pod.Orphaned })
-	return errors.Join(inParallel(unmarked, func(pod *pods.Pod) error {
-		return p.annotate(ctx, pod, map[string]any{ray.AnnotationOrphaned: "true"})
-	})...)
-}
-
-func (p *pass) removeOrphans(ctx context.Context, removed []*pods.Pod) error {
-	if len(removed) > 0 {
-		p.warn("", "RemovedWorkerGroup", "These groups are no longer in the spec, so their pods are deleted: "+groupNames(removed))
-	}
-	for name := range p.memory.groups {
-		if name != headKey && ray.Group(p.RayCluster, name) == nil {
-			drop(&p.memory.groups, name)
-		}
-	}
-	return p.deletePods(ctx, plan.DeleteAll(removed, "the group was removed"), "FailedDeleteWorkerPod")
-}
-
 func (p *pass) syncGroup(ctx context.Context, spec *rayv1.WorkerGroupSpec, m *groupMemory, mayCreate bool) error {
 	group := plan.Group{
-		Spec: spec, Pods: p.Groups[spec.GroupName], SeenWhole: m.whole, Now: p.Now,
+		Spec: spec, Pods: p.Groups[spec.GroupName], Now: p.Now,
 		KeepSurplus: ray.Autoscaling(p.RayCluster) && !p.Options.DeleteSurplus,
+		NameReplica: func(index int) string {
+			return p.takeName(ray.ReplicaPrefix(spec.GroupName), spec.GroupName, ray.Slot{Index: index})
+		},
 	}
 	workers := group.Plan()
-	m.whole = workers.Whole
 	p.wakeAt(workers.Recheck)
 
 	// Ordinary deletions come first, so that no lookup of a Node can delay them.
 	err := errors.Join(p.deletePods(ctx, workers.Delete, "FailedDeleteWorkerPod"), p.heal(ctx, group, workers, &m.misses))
+	_, errMarks := untilFailure(workers.Whole, func(pod *pods.Pod) (string, error) {
+		return pod.Name, p.annotate(ctx, pod, map[string]any{ray.AnnotationWhole: "true"})
+	})
 	needed := len(workers.Create) > 0 && mayCreate
 	if needed && p.Now.Before(m.misses.pausedUntil) {
 		p.wakeAt(m.misses.pausedUntil)
 		needed = false
 	}
 	p.pace(m, needed, func() *status.Problem { return p.createWorkers(ctx, spec, workers.Create, &m.misses) })
-	return err
+	return errors.Join(err, errMarks)
 }
 
 func (p *pass) createWorkers(ctx context.Context, spec *rayv1.WorkerGroupSpec, batches [][]ray.Slot, m *misses) *status.Problem {
@@ -226,11 +201,17 @@ func (p *pass) createWorkers(ctx context.Context, spec *rayv1.WorkerGroupSpec, b
 		m.replaceWith(made)
 	}()
 	for _, batch := range batches {
-		created, err := untilFailure(batch, func(slot ray.Slot) (string, error) {
-			pod := build.Worker(template, slot)
-			return pod.Name, p.createPod(ctx, pod)
-		})
-		if made = slices.Concat(made, created); err != nil {
+		workers := make([]*corev1.Pod, len(batch))
+		for i, slot := range batch {
+			workers[i] = build.Worker(template, slot)
+			workers[i].Name = p.takeName(template.GenerateName, spec.GroupName, slot)
+		}
+		created, err := untilFailure(workers, func(pod *corev1.Pod) (*corev1.Pod, error) { return pod, p.createPod(ctx, pod) })
+		for _, pod := range created {
+			p.noteUsed(pod)
+			made = append(made, pod.Name)
+		}
+		if err != nil {
 			return createFailure("WorkerPod", fmt.Errorf("creating a worker of group %s: %w", spec.GroupName, err))
 		}
 	}

@@ -81,10 +81,16 @@ type pass struct {
 	status.Editor
 	key    types.NamespacedName
 	memory *memory
+	// stored is the status as the pass found it.
+	stored rayv1.RayClusterStatus
 	// service is the head Service, or nil.
 	service  *corev1.Service
 	builder  build.Builder
 	problems []status.Problem
+	// names is nil until a name is needed.
+	names *plan.Names
+	// superseded says that the cluster is known to have changed since the pass read it.
+	superseded bool
 	// next is when to run again if nothing happens, or zero.
 	next time.Time
 }
@@ -118,8 +124,7 @@ func (p *pass) run(ctx context.Context, c *rayv1.RayCluster) error {
 	if err := p.settle(ctx, p.key); err != nil {
 		return err
 	}
-	stored := c.Status
-	c.Status = *stored.DeepCopy()
+	p.stored, c.Status = c.Status, *c.Status.DeepCopy()
 	p.Editor = status.Editor{Cluster: plan.NewCluster(c, p.Store.List(p.key)), Now: time.Now()}
 	defer p.finish()
 
@@ -136,7 +141,7 @@ func (p *pass) run(ctx context.Context, c *rayv1.RayCluster) error {
 	err := p.converge(ctx)
 	p.Observe(p.service)
 	p.Report(p.problems)
-	return errors.Join(err, p.storeStatus(ctx, &stored))
+	return errors.Join(err, p.storeStatus(ctx, &p.stored))
 }
 
 func (p *pass) finish() {
@@ -153,8 +158,14 @@ func (p *pass) converge(ctx context.Context) error {
 	}
 	valid, phase := p.validate(), p.Suspension()
 	mayCreate := false
+	if valid && phase == status.Active {
+		if err := p.keepOrphans(ctx); err != nil {
+			return err
+		}
+	}
 	if valid {
 		mayCreate, err = p.prepare(ctx, children)
+		defer p.reportTolerated() // Last, so that it hides no other cause of Degraded.
 	}
 	switch {
 	case phase == status.Suspending:
@@ -180,6 +191,12 @@ func (p *pass) validate() bool {
 		p.warn(status.Invalid, validate.Reason(errs), errs.ToAggregate().Error())
 	}
 	return len(errs) == 0
+}
+
+func (p *pass) reportTolerated() {
+	if errs := validate.Tolerated(p.RayCluster); len(errs) > 0 {
+		p.warn(status.Degraded, validate.Reason(errs), "The cluster goes on running, but a new one would be refused: "+errs.ToAggregate().Error())
+	}
 }
 
 // prepare makes what must exist before any pod, and reports whether it does.

@@ -69,6 +69,9 @@ func summary(items []string, separator string) string {
 
 func (p *pass) storeStatus(ctx context.Context, stored *rayv1.RayClusterStatus) error {
 	change := status.Compare(stored, &p.Status)
+	if len(p.memory.usedNames) > 0 {
+		change = max(change, status.Progress) // Names follow from the status, so a new one retires those used.
+	}
 	if change == status.Unchanged || change == status.Progress && !p.mayShowProgress() {
 		return nil
 	}
@@ -79,7 +82,7 @@ func (p *pass) storeStatus(ctx context.Context, stored *rayv1.RayClusterStatus) 
 	}
 	done, err := p.writer().StoreStatus(ctx, before, &p.Status)
 	if done {
-		p.memory.statusAt = time.Now()
+		p.memory.statusAt, p.memory.usedNames = time.Now(), nil
 	}
 	return err
 }

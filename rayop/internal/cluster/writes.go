@@ -13,11 +13,14 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/pods"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/services/apierror"
 	"github.com/nodewell-io/nodewell/services/kuberest"
@@ -66,18 +69,44 @@ func untilFailure[T, R any](items []T, do func(T) (R, error)) (results []R, firs
 	return results, first
 }
 
-func (r *Reconciler) createPod(ctx context.Context, pod *corev1.Pod) error {
+func (p *pass) createPod(ctx context.Context, pod *corev1.Pod) error {
 	note := pods.Summarize(pod)
-	r.Store.Creating(note, time.Now())
-	err := kuberest.Write(ctx, r.core.Post().Namespace(pod.Namespace).Resource("pods").Body(pod))
+	p.Store.Creating(note, time.Now())
+	// Warnings would be logged for every pod, and one with envFrom draws one for RAY_AUTH_MODE.
+	request := p.core.Post().Namespace(pod.Namespace).Resource("pods").Body(pod).WarningHandlerWithContext(rest.NoWarnings{})
+	err := kuberest.Write(ctx, request)
+	if apierrors.IsAlreadyExists(err) && p.hasPod(ctx, pod) {
+		return nil // An earlier request for it has arrived first.
+	}
 	if apierror.Refused(err) {
-		r.Store.Refused(note)
+		p.Store.Refused(note)
 	}
 	if err != nil && pod.GenerateName != "" {
-		// Without the random name, a repeated refusal is no news, and costs no status or event.
+		// Without the suffix, a repeated refusal is no news, and costs no status or event.
 		return errors.New(strings.ReplaceAll(err.Error(), pod.Name, pod.GenerateName))
 	}
 	return err
+}
+
+func (p *pass) hasPod(ctx context.Context, pod *corev1.Pod) bool {
+	live, err := pods.Read(ctx, p.api, client.ObjectKeyFromObject(pod))
+	return err == nil && live.Cluster == p.key && live.BelongsTo(p.RayCluster)
+}
+
+// isCurrent reports whether the cluster is still as the pass read it. Whatever deletes
+// asks first: a new leader's cache can be older than the pods that its predecessor made.
+// If the cluster has changed, the watch brings another pass.
+func (p *pass) isCurrent(ctx context.Context) (bool, error) {
+	if p.superseded {
+		return false, nil
+	}
+	live := patch.Target(ray.KindCluster, p.key)
+	err := p.api.Get(ctx, p.key, live)
+	if client.IgnoreNotFound(err) != nil {
+		return false, fmt.Errorf("reading the cluster before a deletion: %w", err)
+	}
+	p.superseded = live.ResourceVersion != p.ResourceVersion
+	return !p.superseded, nil
 }
 
 func (r *Reconciler) deletePod(ctx context.Context, pod *pods.Pod) error {
@@ -109,6 +138,12 @@ func (r *Reconciler) annotate(ctx context.Context, pod *pods.Pod, annotations ma
 func (p *pass) deletePods(ctx context.Context, deletions []plan.Deletion, failure string) error {
 	// The event that shows an unseen pod, and so its UID, starts another pass.
 	deletions = slices.DeleteFunc(slices.Clone(deletions), func(d plan.Deletion) bool { return d.Pod.Unseen })
+	if len(deletions) == 0 {
+		return nil
+	}
+	if current, err := p.isCurrent(ctx); !current {
+		return err
+	}
 	type cause struct{ kind, why string }
 	var deleted map[cause][]string
 	var first error

@@ -46,20 +46,17 @@ func (c Cluster) Is(condition rayv1.RayClusterConditionType) bool {
 	return meta.IsStatusConditionTrue(c.Status.Conditions, string(condition))
 }
 
-// Head returns the head, or nil. Of several it prefers one that is not leaving.
-func (c Cluster) Head() *pods.Pod {
-	if len(c.Heads) == 0 {
-		return nil
-	}
-	return c.Heads[max(slices.IndexFunc(c.Heads, func(p *pods.Pod) bool { return !p.Terminating }), 0)]
-}
-
 // Abandoned reports whether the cluster has lost a head that may not be replaced,
 // so that new workers would have nothing to join.
 func (c Cluster) Abandoned() bool {
 	head := c.Head()
 	lost := head == nil || head.Terminating || head.Finished != ""
-	return lost && c.Is(rayv1.RayClusterProvisioned) && ray.IsTrue(c.Annotations[ray.AnnotationNoHeadRestart])
+	return lost && c.HasLastHead()
+}
+
+// HasLastHead reports whether the cluster may get no further head.
+func (c Cluster) HasLastHead() bool {
+	return c.Is(rayv1.RayClusterProvisioned) && ray.IsTrue(c.Annotations[ray.AnnotationNoHeadRestart])
 }
 
 // Inherited reports whether the head was stamped by another operator, whose
@@ -89,10 +86,10 @@ func (c Cluster) Recreate() []Deletion {
 }
 
 // Orphans returns the workers whose group is not in the spec. Those that were so
-// when rayop took over are kept, and must be marked before the head is rayop's:
-// KubeRay leaves such pods running, so someone may rely on them.
-func (c Cluster) Orphans() (kept, removed []*pods.Pod) {
-	takingOver := c.Head() == nil || c.Inherited()
+// when rayop took over are kept: KubeRay leaves such pods running, so someone may
+// rely on them. The head says whether the takeover is done; without one, takenOver does.
+func (c Cluster) Orphans(takenOver bool) (kept, removed []*pods.Pod) {
+	takingOver := c.Inherited() || c.Head() == nil && !takenOver
 	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
 		if ray.Group(c.RayCluster, name) != nil {
 			continue

@@ -42,14 +42,20 @@ func TestOrphans(t *testing.T) {
 
 	headless := owned(c, pods.Head{}, workers...)
 	headless.Heads = nil
-	for _, cluster := range []Cluster{owned(c, pods.Head{OperatorVersion: "v1.8.0"}, workers...), headless} {
-		kept, removed := cluster.Orphans()
-		assert.Equal(t, workers[1:], kept)
-		assert.Empty(t, removed)
-	}
+	kept, removed := headless.Orphans(false)
+	assert.Equal(t, workers[1:], kept, "at a takeover with no head")
+	assert.Empty(t, removed)
+
+	kept, removed = headless.Orphans(true)
+	assert.Empty(t, kept)
+	assert.Equal(t, workers[1:], removed, "after it")
+
+	kept, removed = owned(c, pods.Head{OperatorVersion: "v1.8.0"}, workers...).Orphans(true)
+	assert.Equal(t, workers[1:], kept, "KubeRay has had the cluster since")
+	assert.Empty(t, removed)
 
 	workers[1].Orphaned = true
-	kept, removed := owned(c, pods.Head{OperatorVersion: ray.OperatorVersion}, workers...).Orphans()
+	kept, removed = owned(c, pods.Head{OperatorVersion: ray.OperatorVersion}, workers...).Orphans(false)
 	assert.Equal(t, workers[1:2], kept)
 	assert.Equal(t, workers[2:], removed)
 }

@@ -32,9 +32,9 @@ type Group struct {
 	Pods []*pods.Pod
 	// KeepSurplus leaves the choice of workers to remove to Ray's autoscaler.
 	KeepSurplus bool
-	// SeenWhole is the last plan's Whole.
-	SeenWhole sets.Set[string]
-	Now       time.Time
+	// NameReplica names a new multi-host replica, given its index.
+	NameReplica func(index int) string
+	Now         time.Time
 }
 
 // Workers is what to do to a worker group.
@@ -45,8 +45,8 @@ type Workers struct {
 	Create [][]ray.Slot
 	// Recheck is when the plan changes by time alone, or zero.
 	Recheck time.Time
-	// Whole names the multi-host replicas that have had all their hosts.
-	Whole sets.Set[string]
+	// Whole holds the pods that are to get [ray.AnnotationWhole].
+	Whole []*pods.Pod
 }
 
 // planner is the working state of [Group.Plan].
@@ -70,7 +70,10 @@ func (g Group) Plan() Workers {
 	}
 	wanted := ray.WantedReplicas(g.Spec)
 	live := slices.DeleteFunc(p.replicas(), p.retire)
-	live = p.trim(live, wanted)
+	live = p.trim(p.dropTwins(live, wanted), wanted)
+	for _, r := range live {
+		p.recordWhole(r)
+	}
 	partial := slices.DeleteFunc(slices.Clone(live), func(r replica) bool { return len(r) == p.hosts })
 	needed := max(wanted-(len(live)-len(partial)), 0) // Surplus that the autoscaler has yet to name stays partial.
 	for _, r := range partial[:min(needed, len(partial))] {
@@ -110,7 +113,26 @@ func (p *planner) replicas() []replica {
 			all = append(all, replica{pod})
 		}
 	}
+	for _, at := range byName {
+		all[at] = p.onePerHost(all[at])
+	}
 	return slices.AppendSeq(all, slices.Chunk(unlabelled, p.hosts))
+}
+
+// onePerHost deletes a second pod in a host's place, which must not take the replica with it.
+func (p *planner) onePerHost(r replica) replica {
+	slices.SortStableFunc(r, func(a, b *pods.Pod) int {
+		return cmp.Or(cmp.Compare(a.Slot.Host, b.Slot.Host), falseFirst(a.Terminating, b.Terminating), cmp.Compare(idleness(a), idleness(b)))
+	})
+	var hosts replica
+	for i, pod := range r {
+		if i > 0 && pod.Slot.Host != ray.NoIndex && pod.Slot.Host == r[i-1].Slot.Host {
+			p.delete(replica{pod}, whyTwin)
+		} else {
+			hosts = append(hosts, pod)
+		}
+	}
+	return hosts
 }
 
 func isUnseen(pod *pods.Pod) bool { return pod.Unseen }
@@ -138,16 +160,13 @@ func (p *planner) broken(r replica) string {
 			return why
 		}
 	}
-	name := r.slot().Replica
-	if p.hosts == 1 || name == "" {
+	if p.hosts == 1 || r.slot().Replica == "" {
 		return ""
 	}
-	// The last host is created last, so a replica that has it was once whole.
-	hasLast := r.any(func(pod *pods.Pod) bool { return pod.Slot.Host == p.hosts-1 })
 	switch {
 	case len(r) > p.hosts || r.any(func(pod *pods.Pod) bool { return pod.Slot.Host >= p.hosts }):
 		return "the replica has more hosts than numOfHosts"
-	case len(r) < p.hosts && (hasLast || p.SeenWhole.Has(name)):
+	case len(r) < p.hosts && r.any(p.provesWhole):
 		return "the replica has lost a host"
 	default:
 		return ""
@@ -156,7 +175,6 @@ func (p *planner) broken(r replica) string {
 
 // retire deletes what is left of a broken replica, and reports whether r is one.
 func (p *planner) retire(r replica) bool {
-	p.remember(r)
 	why := p.broken(r)
 	if why == "" || r.any(p.inGrace) {
 		p.taken.Insert(r.slot().Index)
@@ -171,16 +189,21 @@ func (p *planner) retire(r replica) bool {
 	return true
 }
 
-func (p *planner) remember(r replica) {
-	name := r.slot().Replica
-	whole := len(r) == p.hosts && !r.any(isUnseen)
-	if name == "" || !whole && !p.SeenWhole.Has(name) {
+// provesWhole reports whether a pod shows that its replica once had every host. The last
+// host needs no mark for that, since it is created last.
+func (p *planner) provesWhole(pod *pods.Pod) bool { return pod.WasWhole || pod.Slot.Host == p.hosts-1 }
+
+// recordWhole marks the hosts of a whole replica, so that even after a restart of rayop
+// one that has lost hosts is not mistaken for one whose creation was cut short.
+func (p *planner) recordWhole(r replica) {
+	if p.hosts == 1 || r.slot().Replica == "" || len(r) < p.hosts || r.any(isUnseen) {
 		return
 	}
-	if p.Whole == nil {
-		p.Whole = sets.New[string]()
+	for _, pod := range r {
+		if !p.provesWhole(pod) && len(p.Whole) < maxCreates {
+			p.Whole = append(p.Whole, pod)
+		}
 	}
-	p.Whole.Insert(name)
 }
 
 // inGrace reports whether a pod may still be running. One on a dead Node stays
@@ -210,6 +233,30 @@ func DeleteAll(all []*pods.Pod, why string) (deletions []Deletion) {
 	return deletions
 }
 
+const whyTwin = "another has the same place in the group"
+
+// dropTwins deletes the surplus replicas that have the index of a busier one. Ray's
+// autoscaler is left to choose among those that are ready, since they may have work.
+func (p *planner) dropTwins(live []replica, wanted int) []replica {
+	surplus := len(live) - wanted
+	if surplus <= 0 {
+		return live
+	}
+	slices.SortStableFunc(live, p.busiestFirst)
+	indices := sets.New[int]()
+	return slices.DeleteFunc(live, func(r replica) bool {
+		index := r.slot().Index
+		twin := index != ray.NoIndex && indices.Has(index)
+		indices.Insert(index)
+		if !twin || surplus == 0 || p.KeepSurplus && p.idleness(r) == 0 {
+			return false
+		}
+		p.delete(r, whyTwin)
+		surplus--
+		return true
+	})
+}
+
 // trim deletes surplus replicas, those that do the least work first.
 func (p *planner) trim(live []replica, wanted int) []replica {
 	suspended := ray.GroupSuspended(p.Spec)
@@ -220,20 +267,33 @@ func (p *planner) trim(live []replica, wanted int) []replica {
 	if suspended {
 		why = "the group is suspended"
 	}
-	slices.SortStableFunc(live, func(a, b replica) int {
-		return cmp.Or(cmp.Compare(p.idleness(a), p.idleness(b)), cmp.Compare(a.slot().Index, b.slot().Index))
-	})
+	slices.SortStableFunc(live, p.busiestFirst)
 	for _, r := range live[wanted:] {
 		p.delete(r, why)
 	}
 	return live[:wanted]
 }
 
-func (p *planner) idleness(r replica) int {
+func (p *planner) busiestFirst(a, b replica) int {
+	return cmp.Or(cmp.Compare(p.idleness(a), p.idleness(b)), cmp.Compare(a.slot().Index, b.slot().Index))
+}
+
+// idleness is that of a replica's idlest host. One that is missing counts as unscheduled.
+func (p *planner) idleness(r replica) (worst int) {
+	if len(r) < p.hosts {
+		return idleness(&pods.Pod{})
+	}
+	for _, pod := range r {
+		worst = max(worst, idleness(pod))
+	}
+	return worst
+}
+
+func idleness(pod *pods.Pod) int {
 	switch {
-	case len(r) < p.hosts || r.any(func(pod *pods.Pod) bool { return pod.Node == "" }):
+	case pod.Node == "":
 		return 2
-	case r.any(func(pod *pods.Pod) bool { return !pod.Ready }):
+	case !pod.Ready:
 		return 1
 	default:
 		return 0
@@ -278,7 +338,7 @@ func (p *planner) grow(replicas int) {
 		if p.hosts == 1 {
 			singles = append(singles, ray.Slot{Index: index})
 		} else {
-			p.createHosts(ray.Slot{Index: index, Replica: ray.NewReplicaName(p.Spec.GroupName)}, nil)
+			p.createHosts(ray.Slot{Index: index, Replica: p.NameReplica(index)}, nil)
 		}
 	}
 	if len(singles) > 0 {

@@ -27,7 +27,8 @@ func failed(p *pods.Pod)      { p.Finished = "it failed" }
 func unready(p *pods.Pod)     { p.Ready = false }
 func unscheduled(p *pods.Pod) { p.Node, p.Ready = "", false }
 func missed(p *pods.Pod)      { p.LacksLabels = true }
-func exited(p *pods.Pod)      { p.Exited = true }
+func exited(p *pods.Pod)      { p.Exited, p.Ready = true, false }
+func wasWhole(p *pods.Pod)    { p.WasWhole = true }
 func terminating(p *pods.Pod) { p.Terminating, p.GraceEnds = true, now.Add(time.Minute) }
 func stuck(p *pods.Pod)       { p.Terminating, p.GraceEnds = true, now.Add(-time.Second) }
 
@@ -45,6 +46,8 @@ func host(name string, traits ...trait) *pods.Pod {
 	p.Slot.Replica, p.Slot.Host = name[:1], int(name[1]-'0')
 	return p
 }
+
+func nameReplica(index int) string { return fmt.Sprint("new-", index) }
 
 func deleted(deletions []Deletion) (names []string) {
 	for _, d := range deletions {
@@ -95,6 +98,13 @@ func TestPlan(t *testing.T) {
 		"surplus: then unready, then the highest index": {
 			replicas: 1, pods: list{worker("a", 0, unready), worker("b", 2), worker("c", 1)}, delete: []string{"a", "b"},
 		},
+		"surplus: before all, the idler of two in one place": {
+			replicas: 2, pods: list{worker("a", 0, unready), worker("b", 0), worker("c", 1, unscheduled)}, delete: []string{"a"},
+		},
+		"two in one place stay while both are wanted": {replicas: 2, pods: list{worker("a", 0), worker("b", 0)}},
+		"or while the autoscaler may have work for both": {
+			replicas: 1, edit: func(g *Group) { g.KeepSurplus = true }, pods: list{worker("a", 0), worker("b", 0), worker("c", 0, unready)}, delete: []string{"c"},
+		},
 		"surplus is left to the autoscaler": {
 			replicas: 0, edit: func(g *Group) { g.KeepSurplus = true }, pods: list{worker("a", 0)},
 		},
@@ -112,12 +122,14 @@ func TestPlan(t *testing.T) {
 		"a failed host takes its replica": {
 			replicas: 2, hosts: 2, pods: list{host("a0"), host("a1", failed), host("b0"), host("b1")}, delete: []string{"a0", "a1"},
 		},
-		"so does a deleted one": {replicas: 1, hosts: 2, pods: list{host("a0", terminating), host("a1")}, delete: []string{"a1"}},
-		"and a named one":       {replicas: 0, hosts: 2, edit: named("a0"), pods: list{host("a0"), host("a1")}, delete: []string{"a0", "a1"}},
-		"and a vanished one":    {replicas: 1, hosts: 3, pods: list{host("a0"), host("a2")}, delete: []string{"a0", "a2"}},
-		"and a vanished last one": {
-			replicas: 1, hosts: 2, edit: func(g *Group) { g.SeenWhole = sets.New("a") }, pods: list{host("a0")}, delete: []string{"a0"},
+		"so does a deleted one":   {replicas: 1, hosts: 2, pods: list{host("a0", terminating), host("a1")}, delete: []string{"a1"}},
+		"and a named one":         {replicas: 0, hosts: 2, edit: named("a0"), pods: list{host("a0"), host("a1")}, delete: []string{"a0", "a1"}},
+		"and a vanished one":      {replicas: 1, hosts: 3, pods: list{host("a0"), host("a2")}, delete: []string{"a0", "a2"}},
+		"and a vanished last one": {replicas: 1, hosts: 2, pods: list{host("a0", wasWhole)}, delete: []string{"a0"}},
+		"a second pod in a host's place goes alone": {
+			replicas: 1, hosts: 2, pods: list{host("a0x", unscheduled), host("a0"), host("a1")}, delete: []string{"a0x"},
 		},
+		"and its going breaks nothing":     {replicas: 1, hosts: 2, pods: list{host("a0x", terminating), host("a0"), host("a1")}},
 		"a replica cut short is completed": {replicas: 1, hosts: 4, pods: list{host("a1")}, create: "0.0 0.2 | 0.3"},
 		"but not by its last host while another is in doubt": {
 			replicas: 1, hosts: 3, pods: list{host("a0", func(p *pods.Pod) { p.Unseen = true })}, create: "0.1",
@@ -137,7 +149,7 @@ func TestPlan(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			g := Group{Spec: new(raytest.Group("g", tc.replicas)), Pods: tc.pods, Now: now}
+			g := Group{Spec: new(raytest.Group("g", tc.replicas)), Pods: tc.pods, NameReplica: nameReplica, Now: now}
 			g.Spec.NumOfHosts = tc.hosts
 			if tc.edit != nil {
 				tc.edit(&g)
@@ -158,25 +170,31 @@ func TestPlanLooksAgainWhenAGracePeriodEnds(t *testing.T) {
 	assert.Equal(t, now.Add(time.Minute), g.Plan().Recheck)
 }
 
+func TestOnlyAWholeReplicaIsMarkedAndOnlyOnce(t *testing.T) {
+	g := Group{Spec: new(raytest.Group("g", 2)), Pods: []*pods.Pod{host("a0", wasWhole), host("a1"), host("a2"), host("b0"), host("b1")}, Now: now}
+	g.Spec.NumOfHosts = 3
+	assert.Equal(t, g.Pods[1:2], g.Plan().Whole)
+}
+
 func TestPlanIsBounded(t *testing.T) {
 	for _, hosts := range []int32{1, 7, math.MaxInt32} {
 		spec := raytest.Group("g", math.MaxInt32)
 		spec.MaxReplicas, spec.NumOfHosts = nil, hosts
-		assert.Len(t, slices.Concat(Group{Spec: &spec}.Plan().Create...), maxCreates)
+		assert.Len(t, slices.Concat(Group{Spec: &spec, NameReplica: nameReplica}.Plan().Create...), maxCreates)
 	}
 }
 
-// Creation is cut short at random, with or without the loss of memory that a restart brings.
+// Creation is cut short at random, and so is the marking of whole replicas.
 func TestInterruptedPlansConvergeWithoutDeleting(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := raytest.Group("g", rapid.Int32Range(0, 6).Draw(t, "replicas"))
 		spec.NumOfHosts = rapid.Int32Range(1, 4).Draw(t, "hosts")
-		g := Group{Spec: &spec, Now: now}
+		g := Group{Spec: &spec, NameReplica: nameReplica, Now: now}
 		for round := range 12 {
 			w := g.Plan()
 			require.Empty(t, w.Delete)
-			if g.SeenWhole = w.Whole; rapid.Bool().Draw(t, "restart") {
-				g.SeenWhole = nil
+			for _, pod := range w.Whole {
+				pod.WasWhole = rapid.Bool().Draw(t, "marked")
 			}
 			for _, batch := range w.Create {
 				made := slices.DeleteFunc(slices.Clone(batch), func(ray.Slot) bool { return round < 10 && rapid.IntRange(0, 3).Draw(t, "luck") == 0 })

@@ -50,13 +50,17 @@ type Pod struct {
 	Serves bool
 	// Orphaned says that the pod has [ray.AnnotationOrphaned].
 	Orphaned bool
+	// WasWhole says that the pod has [ray.AnnotationWhole].
+	WasWhole bool
 	// ahead marks a summary made from the answer to a write.
 	ahead bool
 }
 
 // Head is what is kept of a head besides.
 type Head struct {
-	IP string
+	// Created is zero while the head is only asked for.
+	Created time.Time
+	IP      string
 	// Reason and Message say why it is not ready.
 	Reason, Message string
 	// Fingerprint and OperatorVersion are its annotations.
@@ -84,6 +88,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 		Node:            pod.Spec.NodeName,
 		Running:         pod.Status.Phase == corev1.PodRunning,
 		Orphaned:        ray.IsTrue(pod.Annotations[ray.AnnotationOrphaned]),
+		WasWhole:        ray.IsTrue(pod.Annotations[ray.AnnotationWhole]),
 		Terminating:     pod.DeletionTimestamp != nil,
 		Serves:          pod.Labels[ray.LabelServe] == "true",
 	}
@@ -93,7 +98,7 @@ func Summarize(pod *corev1.Pod) *Pod {
 	if p.Terminating {
 		p.GraceEnds = pod.DeletionTimestamp.Time
 	}
-	p.Ready = p.Running && readyCondition(pod).Status == corev1.ConditionTrue
+	p.Ready = p.Running && condition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 	if len(pod.Spec.Containers) > 0 {
 		p.readRayContainer(pod)
 	}
@@ -124,10 +129,10 @@ func index(label string) int {
 	return n
 }
 
-func readyCondition(pod *corev1.Pod) corev1.PodCondition {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			return condition
+func condition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == kind {
+			return c
 		}
 	}
 	return corev1.PodCondition{}
@@ -148,7 +153,7 @@ func (p *Pod) readRayContainer(pod *corev1.Pod) {
 	switch phase := pod.Status.Phase; {
 	case phase == corev1.PodFailed || phase == corev1.PodSucceeded:
 		p.Finished = strings.TrimSpace("the pod's phase is " + string(phase) + " " + parenthesize(pod.Status.Reason))
-	case p.Running && exit != nil && pod.Spec.RestartPolicy == corev1.RestartPolicyNever:
+	case p.Running && exit != nil && staysDown(pod, container, exit.ExitCode):
 		p.Finished = fmt.Sprintf("the Ray container exited with code %d and does not restart", exit.ExitCode)
 	}
 }
@@ -162,6 +167,7 @@ func parenthesize(s string) string {
 
 func summarizeHead(pod *corev1.Pod) *Head {
 	head := &Head{
+		Created:         pod.CreationTimestamp.Time,
 		IP:              pod.Status.PodIP,
 		Fingerprint:     pod.Annotations[ray.AnnotationFingerprint],
 		OperatorVersion: intern(pod.Annotations[ray.AnnotationOperatorVersion]),

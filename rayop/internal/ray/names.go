@@ -1,6 +1,8 @@
 package ray
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"unicode"
 
@@ -22,15 +24,26 @@ func WorkerPrefix(cluster, group string) string { return podStem(cluster+"-"+gro
 
 func podStem(s string) string { return strings.ToLower(s[:min(len(s), maxStem)]) }
 
-// WithSuffix appends the random characters that end a pod's name.
+// WithSuffix appends five random characters, as the API server does to a generateName.
 func WithSuffix(prefix string) string { return prefix + rand.String(suffixLength) }
+
+// WithSuffixOf is [WithSuffix] with characters that follow from the parts.
+func WithSuffixOf(prefix string, parts ...any) string {
+	sum := sha256.Sum256(fmt.Appendln(nil, parts...))
+	const alphabet = "bcdfghjklmnpqrstvwxz2456789" // With no vowels, it spells no word.
+	suffix := sum[:suffixLength]
+	for i, b := range suffix {
+		suffix[i] = alphabet[int(b)%len(alphabet)]
+	}
+	return prefix + string(suffix)
+}
 
 // WithoutSuffix undoes [WithSuffix].
 func WithoutSuffix(name string) string { return name[:max(len(name)-suffixLength, 0)] }
 
-// NewReplicaName names a new multi-host replica of a group.
-func NewReplicaName(group string) string {
-	return WithSuffix(group[:min(len(group), maxLabel-suffixLength-1)] + "-")
+// ReplicaPrefix is how the names of a group's multi-host replicas start.
+func ReplicaPrefix(group string) string {
+	return group[:min(len(group), maxLabel-suffixLength-1)] + "-"
 }
 
 // ShortName fits the name of a ServiceAccount, Role, RoleBinding, Secret or Ingress.

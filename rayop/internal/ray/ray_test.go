@@ -21,7 +21,7 @@ func TestNames(t *testing.T) {
 	assert.Equal(t, "r"+long, ShortName("xx1"+long))
 	assert.Equal(t, "r"+long, ShortName("xx-"+long))
 	assert.Equal(t, "1"+long+"-redis-cleanu", ShortLabel("x1"+long+"-redis-cleanu"))
-	assert.Len(t, NewReplicaName(long+long), 63)
+	assert.Len(t, WithSuffixOf(ReplicaPrefix(long+long), 1), 63)
 }
 
 func FuzzParseLabelRef(f *testing.F) {

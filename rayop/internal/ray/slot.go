@@ -1,5 +1,8 @@
 package ray
 
+// AnnotationWhole marks the hosts of a multi-host replica that has had them all.
+const AnnotationWhole = "nodewell.io/replica-was-whole"
+
 // NoIndex is the index of a worker that has no index label.
 const NoIndex = -1
 
