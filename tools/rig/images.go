@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -71,6 +72,8 @@ var (
 			Env: []string{"HOME=/home/ray", "RAY_USAGE_STATS_ENABLED=0"},
 		},
 	}
+	// RayWithTokenDefault stands in for Ray 2.61, which demands a token unless told otherwise.
+	RayWithTokenDefault = Ray.withEnv("ray_token:"+RayVersion, "RAY_AUTH_MODE=token")
 	// Spark has the paths of Spark's own image, and SparkPi in examples/jars/spark-examples.jar.
 	Spark = Image{
 		Name:  Registry + "/spark:4.1.2",
@@ -99,6 +102,12 @@ var (
 		config: v1.Config{User: "65532", Entrypoint: []string{"/manager"}},
 	}
 )
+
+// withEnv returns the image under another name, with one more variable.
+func (i Image) withEnv(name, variable string) Image {
+	i.Name, i.config.Env = Registry+"/"+name, append(slices.Clone(i.config.Env), variable)
+	return i
+}
 
 // Load builds the image and puts it on every node, unless it is there.
 func (r *Rig) Load(ctx context.Context, image Image) error {
