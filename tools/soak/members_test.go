@@ -41,19 +41,10 @@ func (s *site) supervise(ctx context.Context, m *member) {
 			return
 		case <-m.Exited():
 		}
-		m.dropRequests()
 		if err := s.respawn(m, wasReady); err != nil {
 			s.Error(err)
 			return
 		}
-	}
-}
-
-// dropRequests discards what a process that has ended sent into a stall or a throttle. To
-// deliver it later would be the first of the limits in docs/guarantees.md.
-func (m *member) dropRequests() {
-	if m.upstream != nil {
-		m.upstream.Cut()
 	}
 }
 
