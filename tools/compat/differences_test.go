@@ -28,7 +28,10 @@ var deliberate = []difference{
 	{"ray.io/kuberay-version", `\.annotations\.ray\.io/kuberay-version$`, bothSet},
 	{"RAY_USAGE_STATS_EXTRA_TAGS", `\[RAY_USAGE_STATS_EXTRA_TAGS\]\.value$`, bothSet},
 	{"ray.io/upgrade-strategy-recreate-hash", `\.annotations\.ray\.io/upgrade-strategy-recreate-hash$`, bothSet},
-	{"spaces", `\.containers\[0\]\.(args\[0\]|env\[KUBERAY_GEN_RAY_START_CMD\]\.value)$`, sameWords},
+	{"spaces", `\.containers\[0\]\.(args\[0\]|env\[KUBERAY_GEN_RAY_START_CMD\]\.value)$`, startRayAlike},
+	{"as its arguments", `\.containers\[0\]\.args\[[1-9]\d*\]$`, added},
+	{"SIGTERM", `\.containers\[[1-9]\d*\]\.args\[0\]$`, wrapsAutoscaler},
+	{"nodewell.io/replica-was-whole", `^pods/.*\.annotations\.nodewell\.io/replica-was-whole$`, added},
 	{"RAY_AUTH_MODE", `\.env\[RAY_AUTH_MODE\]\.`, added},
 	{"wait-gcs-ready", `\.initContainers\[\d+\]\.args\[0\]$`, checkSameAddress},
 	{"nodewell.io/digest", `\.annotations\.nodewell\.io/digest$`, added},
@@ -41,12 +44,22 @@ var deliberate = []difference{
 func added(kubeRay, _ string) bool       { return kubeRay == "" }
 func bothSet(kubeRay, rayop string) bool { return kubeRay != "" && rayop != "" }
 
-func sameWords(kubeRay, rayop string) bool {
-	return slices.Equal(words(kubeRay), words(rayop))
+func startRayAlike(kubeRay, rayop string) bool {
+	return slices.Equal(startWords(kubeRay), startWords(rayop))
 }
 
-func words(quoted string) []string {
-	return strings.Fields(strings.TrimPrefix(strings.TrimSuffix(quoted, `"`), `"`))
+var onlyInRayop = strings.NewReplacer("exec ray start", "ray start", `\"$REDIS_PASSWORD\"`, "$REDIS_PASSWORD", `\"$REDIS_USERNAME\"`, "$REDIS_USERNAME")
+
+// startWords leaves out the user's own command, which comes before the ulimit.
+func startWords(quoted string) []string {
+	script := unquote(quoted)
+	return strings.Fields(onlyInRayop.Replace(script[max(strings.Index(script, "ulimit -n ${"), 0):]))
+}
+
+func unquote(quoted string) string { return strings.TrimPrefix(strings.TrimSuffix(quoted, `"`), `"`) }
+
+func wrapsAutoscaler(kubeRay, rayop string) bool {
+	return strings.HasPrefix(unquote(kubeRay), "ray kuberay-autoscaler") && strings.Contains(rayop, "TERM; "+unquote(kubeRay)+" & wait")
 }
 
 var healthCheck = regexp.MustCompile(`ray health-check --address (\S+:\d+)`)
