@@ -37,7 +37,12 @@ func pruneCommand() *cobra.Command {
 		}
 		return node.With(changes), what
 	})
-	cmd.PreRunE = func(*cobra.Command, []string) error { return flagError("label-prefixes", policy.Prefixes.Validate()) }
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		return errors.Join(
+			flagError("label-prefixes", policy.Prefixes.Validate()),
+			need(len(names) > 0 || !cmd.Flags().Changed("rule"), "--rule is empty; name a rule, or leave it out to prune what any rule owns"),
+		)
+	}
 	cmd.Flags().StringSliceVar((*[]string)(&policy.Prefixes), "label-prefixes", policy.Prefixes, "Prefixes under which to remove: the same as the controller's.")
 	cmd.Flags().BoolVar(&policy.Taints, "enable-taints", false, "Remove rules' taints too.")
 	cmd.Flags().StringSliceVar(&names, "rule", nil, "Only those of these rules. A running controller puts back what a rule still wants.")

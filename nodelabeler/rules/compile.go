@@ -41,6 +41,7 @@ type rule struct {
 	selects, matches condition // selects is nil if it is the invalid part.
 	derivations      []derivation
 	keys             map[string]bool
+	inputs           []input
 }
 
 func (r *rule) declares(key string) bool { return r.keys[key] }
@@ -60,17 +61,11 @@ func (r *rule) required() bool {
 // invalid stays in the set and keeps what it wrote; see [Set.Invalid].
 func Compile(objects []v1alpha1.NodeLabelRule, policy Policy) *Set {
 	s := &Set{policy: policy, byName: map[string]*rule{}, records: lru.New(32)}
-	wanted := map[string]bool{}
 	for i := range objects {
 		c := compiler{policy: policy}
 		r := c.compile(&objects[i])
 		s.rules, s.byName[r.name] = append(s.rules, r), r
 		s.declared = min(s.declared+len(r.keys), 128)
-		for _, in := range c.inputs {
-			if in.fromAgent() && r.invalid == nil {
-				wanted[in.String()] = true
-			}
-		}
 	}
 	slices.SortFunc(s.rules, func(a, b *rule) int {
 		return cmp.Or(cmp.Compare(b.spec.Priority, a.spec.Priority), cmp.Compare(a.name, b.name))
@@ -78,7 +73,7 @@ func Compile(objects []v1alpha1.NodeLabelRule, policy Policy) *Set {
 	for position, r := range s.rules {
 		r.position = position
 	}
-	s.wanted = slices.Sorted(maps.Keys(wanted))
+	s.gatherWanted()
 	return s
 }
 
@@ -110,6 +105,7 @@ type compiler struct {
 	fault  error
 	inputs []input
 	keys   map[string]bool
+	steps  int // Of the regular expressions so far.
 }
 
 func (c *compiler) compile(object *v1alpha1.NodeLabelRule) *rule {
@@ -127,7 +123,7 @@ func (c *compiler) compile(object *v1alpha1.NodeLabelRule) *rule {
 		r.derivations = append(r.derivations, c.taint(fmt.Sprintf("spec.taints[%d]", i), taint))
 	}
 	c.checkInputs(spec)
-	r.invalid = c.fault
+	r.inputs, r.invalid = c.inputs, c.fault
 	return r
 }
 

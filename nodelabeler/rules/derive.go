@@ -16,6 +16,8 @@ type output struct {
 	key, value string
 	// fallback marks a default, which may show only that a source is briefly missing.
 	fallback bool
+	// secondary marks a value from a source other than the first.
+	secondary bool
 }
 
 // derivation computes one label or taint.
@@ -45,7 +47,7 @@ func (c *compiler) derivation(key string, spec v1alpha1.Label) derivation {
 	}
 	if spec.Regex != "" {
 		var err error
-		d.pattern, err = regexp.Compile(spec.Regex)
+		d.pattern, err = c.regexp(spec.Regex)
 		c.check(path+".regex", err)
 	}
 	d.buckets = c.buckets(path+".buckets", spec.Buckets)
@@ -66,6 +68,7 @@ func (d *derivation) derive(e *evaluation) (out output, found bool, err error) {
 	if d.spec.Value != nil {
 		return output{key: d.key, value: string(*d.spec.Value)}, true, nil
 	}
+	skipped := e.skipped
 	value, err := d.first(e)
 	if value != "" {
 		value, found, err = d.transform(value)
@@ -74,7 +77,7 @@ func (d *derivation) derive(e *evaluation) (out output, found bool, err error) {
 	case err != nil:
 		return output{}, false, fmt.Errorf("%s: %w", d.key, err)
 	case found:
-		return output{key: d.key, value: value}, true, checkValue(d.key, value)
+		return output{key: d.key, value: value, secondary: e.skipped > skipped}, true, checkValue(d.key, value)
 	case d.spec.Default != nil:
 		return output{key: d.key, value: string(*d.spec.Default), fallback: true}, true, nil
 	default:

@@ -22,6 +22,7 @@ type evaluation struct {
 
 	owners    Owners
 	ownedBy   map[string][]string
+	retained  Owners
 	rule      *rule              // The one whose turn it is.
 	settled   map[string]winning // Keys that earlier rules have won or are keeping.
 	skipped   int
@@ -45,7 +46,8 @@ func (s *Set) Evaluate(node *Node, facts *Facts) Plan {
 	record := s.ownershipOf(node)
 	e := &evaluation{
 		set: s, node: node, facts: facts, nfd: node.nfdKeys(),
-		owners: record.owners, ownedBy: record.byRule, settled: make(map[string]winning, len(facts.labels)+s.declared),
+		owners: record.owners, ownedBy: record.byRule, retained: record.retained,
+		settled: make(map[string]winning, len(facts.labels)+s.declared),
 	}
 	var verdicts []verdict
 	for _, e.rule = range s.rules {
@@ -53,7 +55,7 @@ func (s *Set) Evaluate(node *Node, facts *Facts) Plan {
 			verdicts = append(verdicts, v)
 		}
 	}
-	plan := Plan{Skipped: e.skipped}
+	plan := Plan{Skipped: e.skipped, Orphans: record.orphans}
 	if node.HasTaint(uninitialized) {
 		plan.Waiting = []string{"the cloud provider has yet to initialize the Node"}
 	}
@@ -115,7 +117,8 @@ func (e *evaluation) want(v *verdict, out output) {
 	}
 	current, present := e.node.get(out.key)
 	owner, owned := e.owners[out.key]
-	if foreign := (present && !owned) || e.nfd[out.key]; foreign && !r.spec.Adopt {
+	regained := e.retained[out.key] == r.name && current == out.value // Another value may be someone's later choice.
+	if foreign := (present && !owned && !regained) || e.nfd[out.key]; foreign && !r.spec.Adopt {
 		if !present || current != out.value {
 			v.Conflict = cmp.Or(v.Conflict, fmt.Sprintf("%s is %q by another writer, not %q; adopt: true takes it over", out.key, current, out.value))
 		}
@@ -129,7 +132,11 @@ func (e *evaluation) want(v *verdict, out output) {
 	case current != out.value:
 		previous := e.set.byName[owner]
 		letGo := previous != nil && previous.position < r.position && !previous.deleted
-		if change.Action, change.Patient = Alter, out.fallback || letGo; change.Patient {
+		if previous != nil && previous != r {
+			change.TakenFrom = owner
+		}
+		change.Action, change.Patient, change.Secondary = Alter, out.fallback || letGo, out.secondary
+		if change.Patient {
 			e.settled[out.key] = winning{r.name, current} // Later rules wait with it.
 		}
 	case owner != r.name:
@@ -147,10 +154,10 @@ func (e *evaluation) letGo(v *verdict, key string) {
 	// A kubelet can edit its Node's annotations, so the record alone gives no right to remove.
 	allowed := e.set.policy.allows(key)
 	switch {
-	case e.nfd[key] && !r.spec.Adopt, r.deleted && (r.spec.DeletionPolicy == v1alpha1.Retain || !allowed):
-		v.changes = append(v.changes, Change{Rule: r.name, Action: Disown, Key: key})
-		e.owners = maps.Clone(e.owners) // To later rules the key is now another writer's.
-		delete(e.owners, key)
+	case e.nfd[key] && !r.spec.Adopt, r.deleted && !allowed:
+		e.giveUp(v, Disown, key)
+	case r.deleted && r.spec.DeletionPolicy == v1alpha1.Retain:
+		e.giveUp(v, Retain, key)
 	case v.outcome.unsureOf(key):
 		v.Unknown = cmp.Or(v.Unknown, "the source of "+key+" could not be read")
 		e.keep(key)
@@ -162,6 +169,13 @@ func (e *evaluation) letGo(v *verdict, key string) {
 	default:
 		v.changes = append(v.changes, Change{Rule: r.name, Action: Disown, Key: key})
 	}
+}
+
+// giveUp leaves a key on the Node. To later rules it is now another writer's.
+func (e *evaluation) giveUp(v *verdict, action Action, key string) {
+	v.changes = append(v.changes, Change{Rule: e.rule.name, Action: action, Key: key})
+	e.owners = maps.Clone(e.owners)
+	delete(e.owners, key)
 }
 
 // keep lets a key stand as the current rule left it, so that a later rule does not

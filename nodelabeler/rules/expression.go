@@ -16,7 +16,7 @@ import (
 // test is a condition on one value.
 type test func(value string, present bool) (bool, error)
 
-func compileExpression(x v1alpha1.Expression) (test, error) {
+func (c *compiler) test(x v1alpha1.Expression) (test, error) {
 	if err := checkOperands(x); err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func compileExpression(x v1alpha1.Expression) (test, error) {
 	case v1alpha1.IsTrue, v1alpha1.IsFalse:
 		return ifPresent(func(v string) bool { return v == strconv.FormatBool(x.Op == v1alpha1.IsTrue) }), nil
 	case v1alpha1.InRegexp:
-		return compilePatterns(x.Value)
+		return c.patterns(x.Value)
 	}
 	if x.Type == "version" {
 		return compileComparison(x, parseVersion, slices.Compare[[]uint64])
@@ -66,8 +66,8 @@ func ifPresent(holds func(string) bool) test {
 	return func(value string, present bool) (bool, error) { return present && holds(value), nil }
 }
 
-func compilePatterns(texts []string) (test, error) {
-	patterns, err := parseAll(texts, regexp.Compile)
+func (c *compiler) patterns(texts []string) (test, error) {
+	patterns, err := parseAll(texts, c.regexp)
 	return ifPresent(func(value string) bool {
 		return slices.ContainsFunc(patterns, func(p *regexp.Regexp) bool { return p.MatchString(value) })
 	}), err

@@ -27,7 +27,7 @@ func (s *Set) Recorded(node *Node) *Facts {
 }
 
 // Forecast is [Set.Evaluate] with the changes that follow from the first ones: a later
-// rule reads a label until it has gone. It gives one change for each key, in their
+// rule reads a label until it has gone, and a key may change hands. It gives one change for each key, in their
 // order, from the Node as it is to the Node at rest.
 func (s *Set) Forecast(node *Node, facts *Facts) Plan {
 	plan := s.Evaluate(node, facts)
@@ -35,10 +35,10 @@ func (s *Set) Forecast(node *Node, facts *Facts) Plan {
 	// Each round settles at least one more rule.
 	for next, round, rounds := node, plan.Changes, 0; len(round) > 0 && rounds <= len(s.rules); rounds++ {
 		for _, change := range round {
+			if earlier, found := net[change.Key]; found && change.onRecord() && !earlier.onRecord() {
+				change.Action, change.To = earlier.Action, earlier.To // The value is still news.
+			}
 			net[change.Key] = change
-		}
-		if !slices.ContainsFunc(round, Change.Disruptive) {
-			break // Later rules have seen these already.
 		}
 		next = next.With(round)
 		round = s.Evaluate(next, facts).Changes
@@ -52,9 +52,12 @@ func (s *Set) Forecast(node *Node, facts *Facts) Plan {
 	return plan
 }
 
+// onRecord reports whether the change touches only the record of ownership.
+func (c Change) onRecord() bool { return c.Action == Claim || c.Action == Disown || c.Action == Retain }
+
 // from restates a key's last change as one from the Node's present value.
 func (c Change) from(node *Node) (_ Change, changed bool) {
-	if c.Action == Claim || c.Action == Disown {
+	if c.onRecord() {
 		return c, true
 	}
 	value, present := node.get(c.Key)

@@ -23,6 +23,11 @@ func TestAForecastFollowsARemovalToLaterRules(t *testing.T) {
 	assert.Equal(t, "a: remove x=u later, b: remove z=u later", describe(set.Forecast(node("a@x=u b@z=u"), nil)))
 }
 
+func TestAForecastFollowsARetainedKeyToEarlierRules(t *testing.T) {
+	set := rules.Compile(objects(t, "labels: {x: {from: [z]}}", "!{deletionPolicy: Retain, labels: {z: {value: u}}}"), policy())
+	assert.Equal(t, "a: add x=u, b: give up z, a is unsure", describe(set.Forecast(node("b@z=u"), nil)))
+}
+
 func TestRecordedFactsAreTheAgentsLabelsAndNoMore(t *testing.T) {
 	set := rules.Compile(objects(t,
 		"discoveredLabels: true",

@@ -29,6 +29,9 @@ var (
 // AgentFeatures returns the names of the features that an agent reports.
 func AgentFeatures() []string { return slices.Concat(hostFeatures, deviceFeatures) }
 
+// ListsDevices reports whether a feature has a set of values for each device.
+func ListsDevices(feature string) bool { return slices.Contains(deviceFeatures, feature) }
+
 // input names one thing that a rule reads. The element "*" is all of a feature's.
 type input struct{ feature, element string }
 
@@ -56,7 +59,7 @@ func parseSource(source v1alpha1.Source) (input, error) {
 	parts := strings.SplitN(reference, ".", 3)
 	last := len(parts) - 1
 	in := input{strings.Join(parts[:last], "."), parts[last]}
-	if slices.Contains(deviceFeatures, in.feature) {
+	if ListsDevices(in.feature) {
 		return in, fmt.Errorf("%s lists devices and has no single value; use matchFeatures", in.feature)
 	}
 	if in.element == "*" {

@@ -137,7 +137,7 @@ func (c *compiler) elements(path string, term v1alpha1.FeatureTerm) condition {
 		tests[name] = c.expression(path+".matchExpressions."+name, term.MatchExpressions[name])
 		conditions = append(conditions, c.reads(path, input{term.Feature, name}).passes(tests[name]))
 	}
-	if !slices.Contains(deviceFeatures, term.Feature) {
+	if !ListsDevices(term.Feature) {
 		return allOf(conditions...)
 	}
 	return someInstance(term.Feature, names, func(elements map[string]string) (bool, error) {
@@ -175,7 +175,7 @@ func someInstance(feature string, needed []string, holds func(elements map[strin
 }
 
 func (c *compiler) expression(path string, x v1alpha1.Expression) test {
-	holds, err := compileExpression(x)
+	holds, err := c.test(x)
 	c.check(path, err)
 	return holds
 }

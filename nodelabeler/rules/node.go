@@ -66,7 +66,7 @@ func (n *Node) With(changes []Change) *Node {
 		return &next
 	}
 	next.Labels, next.Annotations, next.Taints = clone(n.Labels, len(changes)), clone(n.Annotations, 1), slices.Clone(n.Taints)
-	owners := n.Owners()
+	owners := n.record()
 	for _, c := range changes {
 		switch c.Action {
 		case Add, Alter:
@@ -79,8 +79,11 @@ func (n *Node) With(changes []Change) *Node {
 			delete(owners, c.Key)
 		case Disown:
 			delete(owners, c.Key)
+		case Retain:
+			owners[c.Key] = retainedBy + c.Rule
 		}
 	}
+	maps.DeleteFunc(owners, func(key, owner string) bool { return retained(key, owner) && !next.has(key) })
 	delete(next.Annotations, v1alpha1.OwnedAnnotation)
 	if len(owners) > 0 {
 		next.Annotations[v1alpha1.OwnedAnnotation] = owners.encode()
@@ -111,6 +114,11 @@ func (n *Node) get(key string) (value string, present bool) {
 		value, present = n.Taints[i].Value, true
 	}
 	return value, present
+}
+
+func (n *Node) has(key string) bool {
+	_, present := n.get(key)
+	return present
 }
 
 func (n *Node) set(key, value string) {

@@ -24,9 +24,23 @@ type Owners map[string]string
 // commas. Every watcher of Nodes pays for its size, and most keys share a prefix.
 type ownersRecord map[string]map[string]string
 
+// retainedBy comes before a rule's name in the record, for the keys that its deletion with
+// Retain has left. They are nobody's until a rule of that name wants them. No rule's
+// name has a colon.
+const retainedBy = "retained:"
+
+func retained(_, owner string) bool { return strings.HasPrefix(owner, retainedBy) }
+
 // Owners reads the Node's record of ownership. One that someone has mangled owns
 // nothing, which leaves every label where it is.
 func (n *Node) Owners() Owners {
+	owners := n.record()
+	maps.DeleteFunc(owners, retained)
+	return owners
+}
+
+// record is [Node.Owners] with the retained keys.
+func (n *Node) record() Owners {
 	text := n.Annotations[v1alpha1.OwnedAnnotation]
 	var record ownersRecord
 	if text == "" || json.Unmarshal([]byte(text), &record) != nil {
@@ -65,8 +79,10 @@ func (o Owners) encode() string {
 
 // ownership is a record that has been read. It is shared, and never changes.
 type ownership struct {
-	owners Owners
-	byRule map[string][]string // Sorted.
+	owners   Owners
+	byRule   map[string][]string // Sorted.
+	retained Owners
+	orphans  []string
 }
 
 // ownershipOf reads each record once, since a fleet has about as many as it has pools.
@@ -75,10 +91,16 @@ func (s *Set) ownershipOf(n *Node) ownership {
 	if known, found := s.records.Get(text); found {
 		return known.(ownership)
 	}
-	o := ownership{owners: n.Owners(), byRule: map[string][]string{}}
+	o := ownership{owners: n.record(), byRule: map[string][]string{}, retained: Owners{}}
 	for _, key := range slices.Sorted(maps.Keys(o.owners)) {
-		o.byRule[o.owners[key]] = append(o.byRule[o.owners[key]], key)
+		if rule, isRetained := strings.CutPrefix(o.owners[key], retainedBy); isRetained {
+			o.retained[key] = rule
+			delete(o.owners, key)
+		} else {
+			o.byRule[rule] = append(o.byRule[rule], key)
+		}
 	}
+	o.orphans = slices.DeleteFunc(slices.Sorted(maps.Keys(o.byRule)), func(rule string) bool { return s.byName[rule] != nil })
 	s.records.Add(text, o)
 	return o
 }
@@ -106,19 +128,21 @@ func Qualify(key string) string {
 
 // Prune returns the changes that take from a Node all that the named rules own
 // there. With no names it takes what any rule owns. A kubelet can add to the record, so
-// keys that the policy does not allow are kept, and returned too.
+// keys that the policy does not allow are kept, and returned too. A retained key stays,
+// and only leaves the record.
 func Prune(n *Node, policy Policy, names ...string) (changes []Change, kept []string) {
-	owners, nfd := n.Owners(), n.nfdKeys()
+	owners, nfd := n.record(), n.nfdKeys()
 	for _, key := range slices.Sorted(maps.Keys(owners)) {
-		if len(names) > 0 && !slices.Contains(names, owners[key]) {
+		rule, isRetained := strings.CutPrefix(owners[key], retainedBy)
+		if len(names) > 0 && !slices.Contains(names, rule) {
 			continue
 		}
-		if !policy.allows(key) {
+		if !isRetained && !policy.allows(key) {
 			kept = append(kept, key)
 			continue
 		}
-		change := Change{Rule: owners[key], Action: Disown, Key: key}
-		if value, present := n.get(key); present && !nfd[key] {
+		change := Change{Rule: rule, Action: Disown, Key: key}
+		if value, present := n.get(key); present && !nfd[key] && !isRetained {
 			change.Action, change.From = Remove, value
 		}
 		changes = append(changes, change)

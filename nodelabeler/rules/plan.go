@@ -17,6 +17,9 @@ type Plan struct {
 	// Skipped counts the sources that were passed over for being absent. If it has grown
 	// since an earlier plan, a change of value may show only that one is briefly missing.
 	Skipped int
+	// Orphans are the rules that the Node's record of ownership names, and that do not
+	// exist. That alone removes nothing. The slice is shared.
+	Orphans []string
 }
 
 // Result is what one rule means for a Node.
@@ -34,22 +37,28 @@ type Result struct {
 // Action is what a Change does.
 type Action uint8
 
-// Claim and Disown touch only the record of ownership.
+// Claim, Disown and Retain touch only the record of ownership. Retain gives a key up as
+// Disown does, but notes the rule's name, so that a new rule of that name can claim it.
 const (
 	Add Action = iota
 	Alter
 	Remove
 	Claim
 	Disown
+	Retain
 )
 
 // Change is one step on one label or taint. A taint's key is "<key>:<effect>".
 type Change struct {
 	Rule, Key, From, To string
-	Action              Action
+	// TakenFrom is the other rule whose key an Alter takes over, if any.
+	TakenFrom string
+	Action    Action
 	// Patient marks a change that follows from something's absence, which may be
 	// brief. It should wait out a grace period.
 	Patient bool
+	// Secondary marks an Alter to a value that is not from the label's first source.
+	Secondary bool
 	// Required marks a change that the startup taint waits for.
 	Required bool
 }

@@ -21,7 +21,8 @@ func AddToScheme(scheme *runtime.Scheme) error {
 }
 
 const (
-	// OwnedAnnotation lists the labels and taints that each rule owns on a Node.
+	// OwnedAnnotation lists the labels and taints that each rule owns on a Node, or has
+	// left there with Retain.
 	OwnedAnnotation = "nodewell.io/owned-labels"
 	// ApproveAnnotation goes on a rule, and approves the hold whose ID it names.
 	ApproveAnnotation = "nodewell.io/approve"

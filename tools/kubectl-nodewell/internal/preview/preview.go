@@ -63,7 +63,9 @@ type Sample struct {
 	Message string `json:"message"`
 }
 
-var actions = map[rules.Action]string{rules.Add: "add", rules.Alter: "change", rules.Remove: "remove", rules.Claim: "adopt", rules.Disown: "disown"}
+var actions = map[rules.Action]string{
+	rules.Add: "add", rules.Alter: "change", rules.Remove: "remove", rules.Claim: "adopt", rules.Disown: "disown", rules.Retain: "disown",
+}
 
 // Run previews the files' rules on the Nodes that a selector matches. each keeps every
 // Node's changes, and not only samples.
