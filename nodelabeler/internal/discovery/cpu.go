@@ -61,6 +61,9 @@ func readCPUModel(*Host) ([]elements, error) {
 
 func readCPUTopology(h *Host) ([]elements, error) {
 	cpus, err := devices(h.path("sys/bus/cpu/devices"), named("topology/thread_siblings_list", "topology/physical_package_id"))
+	if why := causes(cpus...); len(why) > 0 {
+		return []elements{{"hardware_multithreading": undecided + why[0], "socket_count": undecided + why[0]}}, nil
+	}
 	sockets, threaded := map[string]bool{}, false
 	for _, cpu := range cpus {
 		if socket, online := cpu["physical_package_id"]; online {

@@ -48,7 +48,7 @@ func readPCI(h *Host) ([]elements, error) {
 			device[field] = value[:min(4, len(value))]
 		}
 		for _, file := range []string{"iommu_group/type", "iommu/intel-iommu/version"} {
-			if value, err := text(path, file); err == nil {
+			if value, has := attribute(path, file); has {
 				device[file] = value
 			}
 		}
@@ -115,7 +115,7 @@ func describeUSB(path string) ([]elements, error) {
 func usbLabels(_ *Host, found []elements) elements {
 	labels := elements{}
 	for _, device := range found {
-		if slices.Contains(usbClasses, device["class"]) {
+		if slices.Contains(usbClasses, device["class"]) && device["vendor"] != "" && device["device"] != "" {
 			labels["usb-"+device["class"]+"_"+device["vendor"]+"_"+device["device"]+".present"] = "true"
 		}
 	}

@@ -21,10 +21,11 @@ const maxFileSize = 64 << 10
 // featureFile is what one file says. Names are as it spells them.
 type featureFile struct {
 	labels, features elements
-	unknown          []string // Keys whose line is bad, and so says nothing.
+	unknown          elements // Labels whose line is bad, and so says nothing. Each is undecided.
 	problems         []string
 
 	expired, noLabel, noFeature bool
+	mayBeRenewed                bool // A bad expiry time follows one that has passed.
 }
 
 // addFeatureFiles reads the files in name order; the last word on a key stands.
@@ -32,7 +33,8 @@ func (s *Scan) addFeatureFiles(dir string, now time.Time) {
 	labels, features, complete := elements{}, elements{}, true
 	skip := func(err error) { s.problems, complete = append(s.problems, err.Error()), false }
 	entries, err := os.ReadDir(dir)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+	// A mounted folder that the host has deleted still exists, and cannot be listed.
+	if err != nil && (!errors.Is(err, fs.ErrNotExist) || exists(dir)) {
 		skip(err)
 	}
 	for _, entry := range entries {
@@ -50,6 +52,7 @@ func (s *Scan) addFeatureFiles(dir string, now time.Time) {
 			continue
 		}
 		maps.Copy(labels, file.labels)
+		maps.Copy(labels, file.unknown)
 		maps.Copy(features, file.features)
 	}
 	if complete {
@@ -63,13 +66,17 @@ func (s *Scan) addFeatureFile(file *featureFile) error {
 	if len(s.labels)+len(s.unknown)+len(file.labels)+len(file.unknown) > nodelabelerv1.MaxLabels {
 		return fmt.Errorf("it would take the Node past %d labels", nodelabelerv1.MaxLabels)
 	}
+	for name := range file.unknown {
+		delete(s.labels, rules.Qualify(name)) // The value that the line overrides is not the one to fall back to.
+		s.unknown = append(s.unknown, rules.Qualify(name))
+	}
 	for name, value := range file.labels {
 		// Should a file spell one key both ways, the full spelling stands.
 		if _, spelledOut := file.labels[rules.FeaturePrefix+name]; !spelledOut {
 			s.labels[rules.Qualify(name)] = value
 		}
 	}
-	s.unknown, s.problems = append(s.unknown, file.unknown...), append(s.problems, file.problems...)
+	s.problems = append(s.problems, file.problems...)
 	return nil
 }
 
@@ -98,7 +105,7 @@ func readFeatureFile(path string) (string, error) {
 }
 
 func parseFeatureFile(name, content string, now time.Time) *featureFile {
-	f := &featureFile{labels: elements{}, features: elements{}}
+	f := &featureFile{labels: elements{}, features: elements{}, unknown: elements{}}
 	for i, line := range strings.Split(content, "\n") {
 		// Joining files leaves their byte-order marks at the starts of lines.
 		if err := f.line(strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")), now); err != nil {
@@ -119,11 +126,13 @@ func (f *featureFile) line(line string, now time.Time) error {
 		return nil
 	}
 	defer func() { f.noLabel, f.noFeature = false, false }()
-	if f.expired {
-		return nil
-	}
 	name, value, hasValue := strings.Cut(line, "=")
-	if !hasValue {
+	switch {
+	case f.mayBeRenewed:
+		value = undecided
+	case f.expired:
+		return nil
+	case !hasValue:
 		value = "true"
 	}
 	return f.set(strings.TrimSpace(name), strings.TrimSpace(value))
@@ -138,15 +147,18 @@ func (f *featureFile) set(name, value string) error {
 	if f.noFeature {
 		delete(f.features, name)
 	}
-	if f.noLabel {
-		delete(f.labels, name)
-		return nil
-	}
-	if err := rules.CheckLabel(key, value); err != nil {
-		f.unknown = append(f.unknown, key)
+	delete(f.labels, name)
+	delete(f.unknown, name)
+	switch err := rules.CheckLabel(key, value); {
+	case f.noLabel:
+	case value == undecided:
+		f.unknown[name] = undecided
+	case err != nil:
+		f.unknown[name] = undecided
 		return err
+	default:
+		f.labels[name] = value
 	}
-	f.labels[name] = value
 	return nil
 }
 
@@ -158,6 +170,7 @@ func (f *featureFile) directive(directive string, now time.Time) error {
 		f.noFeature = true
 	case "expiry-time":
 		expiry, err := time.Parse(time.RFC3339, strings.TrimSpace(value))
+		f.mayBeRenewed = err != nil && f.expired
 		if err != nil {
 			return fmt.Errorf("%.40q is not a time such as 2030-01-31T12:00:00Z", value)
 		}

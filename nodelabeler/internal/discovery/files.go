@@ -5,7 +5,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 func (h *Host) path(name string) string { return filepath.Join(h.Root, name) }
@@ -16,12 +20,42 @@ func text(path ...string) (string, error) {
 	return strings.ToValidUTF8(strings.TrimSpace(string(data)), "?"), err
 }
 
-// attributes reads those of a device's files that it has, and names each after its
-// last part. The kernel refuses to read some, such as the speed of a link that is down.
+// undecided starts the value of an element that may exist, and could not be read. The
+// cause follows. No such value leaves the host.
+const undecided = "\x00"
+
+func isUndecided(_, value string) bool { return strings.HasPrefix(value, undecided) }
+
+// causes says why elements are undecided.
+func causes(instances ...elements) []string {
+	found := sets.New[string]()
+	for _, instance := range instances {
+		for _, value := range instance {
+			if cause, is := strings.CutPrefix(value, undecided); is {
+				found.Insert(cause)
+			}
+		}
+	}
+	return sets.List(found)
+}
+
+// absences are the kernel's ways to say that a device has no such value, as a link that is down has no speed.
+var absences = []error{fs.ErrNotExist, syscall.ENOTDIR, syscall.EINVAL, syscall.ENODEV, syscall.EOPNOTSUPP}
+
+// attribute reads a file that a device need not have.
+func attribute(dir, file string) (value string, has bool) {
+	value, err := text(dir, file)
+	if err == nil {
+		return value, true
+	}
+	return undecided + err.Error(), !slices.ContainsFunc(absences, func(absence error) bool { return errors.Is(err, absence) })
+}
+
+// attributes reads those of a device's files that it has, and names each after its last part.
 func attributes(dir string, files ...string) elements {
 	found := elements{}
 	for _, file := range files {
-		if value, err := text(dir, file); err == nil {
+		if value, has := attribute(dir, file); has {
 			found[filepath.Base(file)] = value
 		}
 	}

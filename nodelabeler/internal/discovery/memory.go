@@ -47,6 +47,9 @@ func readHugePages(h *Host) ([]elements, error) {
 		err = nil
 	}
 	pages := elements{"enabled": "false"}
+	if why := causes(sizes...); len(why) > 0 {
+		pages["enabled"] = undecided + why[0]
+	}
 	for _, size := range sizes {
 		var kibibytes int64
 		if _, err := fmt.Sscanf(size["name"], "hugepages-%dkB", &kibibytes); err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"syscall"
@@ -49,6 +50,18 @@ type source struct {
 
 var sources = slices.Concat(cpuSources, kernelSources, systemSources, memorySources, deviceSources)
 
+// BuiltIn reports whether a key is of a kind that the agent sets with no feature file.
+func BuiltIn(key string) bool {
+	patterns := []string{"cpu-cpuid.*", "cpu-model.*"} // Their sources cannot fail, and so name no keys.
+	for _, src := range sources {
+		patterns = append(patterns, src.keys...)
+	}
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matches, _ := path.Match(rules.FeaturePrefix+pattern, key)
+		return matches
+	})
+}
+
 // Scan is all that was found at one time.
 type Scan struct {
 	features   map[string][]elements
@@ -78,6 +91,11 @@ func (s *Scan) add(h *Host, src source) {
 		return
 	}
 	s.features[src.feature] = instances
+	if why := causes(instances...); len(why) > 0 {
+		s.doubt(src)
+		s.problems = append(s.problems, src.feature+": "+rules.Summary(why))
+		instances = decided(instances)
+	}
 	if src.labels == nil {
 		return
 	}
@@ -91,10 +109,24 @@ func (s *Scan) add(h *Host, src source) {
 	}
 }
 
-func (s *Scan) fail(src source, err error) {
+func decided(instances []elements) []elements {
+	kept := make([]elements, len(instances))
+	for i, instance := range instances {
+		kept[i] = maps.Clone(instance)
+		maps.DeleteFunc(kept[i], isUndecided)
+	}
+	return kept
+}
+
+// doubt says that the absence of one of a source's labels means nothing.
+func (s *Scan) doubt(src source) {
 	for _, pattern := range src.keys {
 		s.unknown = append(s.unknown, rules.FeaturePrefix+pattern)
 	}
+}
+
+func (s *Scan) fail(src source, err error) {
+	s.doubt(src)
 	// Many hosts simply lack a source, such as the kernel's configuration. That
 	// proves nothing either, but waiting would not help.
 	if !errors.Is(err, fs.ErrNotExist) {
@@ -118,8 +150,11 @@ func (s *Scan) Facts(wanted []string) *nodelabelerv1.Facts {
 				names = append(names, name)
 			}
 		}
-		if len(names) > 0 {
-			facts.Features[feature] = project(instances, names)
+		if len(names) == 0 {
+			continue
+		}
+		if projected, known := project(instances, names); known {
+			facts.Features[feature] = projected
 		}
 	}
 	shrink(facts)
@@ -138,19 +173,23 @@ func shrink(facts *nodelabelerv1.Facts) {
 	}
 }
 
-// project also merges devices that it makes alike, such as eight GPUs.
-func project(instances []elements, names []string) *nodelabelerv1.Feature {
-	feature := &nodelabelerv1.Feature{}
+// project also merges devices that it makes alike, such as eight GPUs. If a named element
+// is undecided so is the feature, since a rule would take the element for absent.
+func project(instances []elements, names []string) (feature *nodelabelerv1.Feature, known bool) {
+	feature = &nodelabelerv1.Feature{}
 	for _, instance := range instances {
 		kept := maps.Clone(instance)
 		if !slices.Contains(names, "*") {
 			maps.DeleteFunc(kept, func(name, _ string) bool { return !slices.Contains(names, name) })
 		}
+		if len(causes(kept)) > 0 {
+			return nil, false
+		}
 		if !slices.ContainsFunc(feature.GetInstances(), func(i *nodelabelerv1.Instance) bool { return maps.Equal(i.GetElements(), kept) }) {
 			feature.Instances = append(feature.Instances, &nodelabelerv1.Instance{Elements: kept})
 		}
 	}
-	return feature
+	return feature, true
 }
 
 func (s *Scan) firstProblems() []string {
