@@ -15,9 +15,9 @@ import (
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/discovery"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 	"github.com/nodewell-io/nodewell/services/textfile"
 )
@@ -26,6 +26,12 @@ import (
 type Conversion struct {
 	Rules   []v1alpha1.NodeLabelRule
 	Omitted []string
+
+	objects    []object
+	outputs    map[string][]output // What the entries so far may put in rule.matched.
+	templated  bool                // One of them may put anything there.
+	priorities map[string]int32    // The highest so far for each key.
+	names      map[string]int      // How often each has been asked for.
 }
 
 // object is a NodeFeatureRule, or a List of them as kubectl prints it.
@@ -42,60 +48,87 @@ type fields map[string]json.RawMessage
 var unconvertible = map[string]string{
 	"labelsTemplate":    "templates are not supported; use from, regex, lookup or buckets",
 	"varsTemplate":      "templates are not supported",
-	"vars":              "there are no variables; a later rule can read an earlier one's labels",
+	"vars":              "there are no variables; a later entry that matches on one is given this entry's conditions",
 	"annotations":       "rules set no annotations",
 	"extendedResources": "rules set no extended resources",
 }
 
-// Read converts every document of a YAML or JSON stream.
+// Read converts every document of a YAML or JSON stream, together with those read before.
 func (c *Conversion) Read(r io.Reader) error {
-	return textfile.EachDocument(r, func(document []byte) error {
+	err := textfile.EachDocument(r, func(document []byte) error {
 		var o object
 		err := json.Unmarshal(document, &o)
 		if err == nil {
-			c.object(o)
+			c.collect(o)
 		}
 		return err
 	})
+	// NFD runs its objects in the order of their names, wherever they came from.
+	slices.SortStableFunc(c.objects, func(a, b object) int { return cmp.Compare(a.Metadata.Name, b.Metadata.Name) })
+	*c = Conversion{objects: c.objects, outputs: map[string][]output{}, priorities: map[string]int32{}, names: map[string]int{"topology": 1, "hardware": 1}}
+	for i, o := range c.objects {
+		replaced := i+1 < len(c.objects) && c.objects[i+1].Kind == o.Kind && c.objects[i+1].Metadata == o.Metadata
+		c.object(o, replaced)
+	}
+	return err
 }
 
-func (c *Conversion) object(o object) {
-	switch o.Kind {
-	case "List", "NodeFeatureRuleList":
-		for _, item := range o.Items {
-			c.object(item)
-		}
-	case "NodeFeatureRule":
-		var entries []fields
-		if err := fields(o.Spec).take("rules", &entries); err != nil || len(entries) == 0 {
-			c.omit(o.Metadata.Name+": spec", cmp.Or(err, errors.New("it has no rules")))
-		}
-		c.omitRest(o.Metadata.Name+": spec", o.Spec)
-		for i, entry := range entries {
-			c.entry(o.Metadata.Name, i, entry)
-		}
-	default:
-		c.omit(cmp.Or(o.Metadata.Name, "a document"), fmt.Errorf("its kind is %q, and not NodeFeatureRule", o.Kind))
+func (c *Conversion) collect(o object) {
+	if o.Kind != "List" && o.Kind != "NodeFeatureRuleList" {
+		c.objects = append(c.objects, o)
+		return
+	}
+	for _, item := range o.Items {
+		c.collect(item)
 	}
 }
 
-func (c *Conversion) entry(parent string, index int, entry fields) {
-	where := fmt.Sprintf("%s: spec.rules[%d]", parent, index)
+func (c *Conversion) object(o object, replaced bool) {
+	name := cmp.Or(o.Metadata.Name, "a document")
+	switch {
+	case o.Kind != "NodeFeatureRule":
+		c.omit(name, fmt.Errorf("its kind is %q, and not NodeFeatureRule", o.Kind))
+	case replaced:
+		c.omit(name, errors.New("a later document has the same name, and replaces this one"))
+	default:
+		var entries []fields
+		spec := fields(maps.Clone(o.Spec))
+		if err := spec.take("rules", &entries); err != nil || len(entries) == 0 {
+			c.omit(name+": spec", cmp.Or(err, errors.New("it has no rules")))
+		}
+		c.omitRest(name+": spec", spec)
+		for i, entry := range entries {
+			c.entry(fmt.Sprintf("%s: spec.rules[%d]", name, i), o.Metadata.Name, entry)
+		}
+	}
+}
+
+func (c *Conversion) entry(where, parent string, entry fields) {
 	var title string
 	var labels map[string]string
-	var spec v1alpha1.NodeLabelRuleSpec
-	err := errors.Join(entry.take("name", &title), entry.take("labels", &labels), entry.take("taints", &spec.Taints),
-		entry.take("matchFeatures", &spec.MatchFeatures), entry.take("matchAny", &spec.MatchAny))
-	spec.Labels = c.labels(where, labels)
+	var given v1alpha1.NodeLabelRuleSpec
+	err := errors.Join(entry.take("name", &title), entry.take("labels", &labels), entry.take("taints", &given.Taints),
+		entry.take("matchFeatures", &given.MatchFeatures), entry.take("matchAny", &given.MatchAny))
+	converted := c.labels(where, labels)
 	// A field that we do not know may be a misspelt matcher. To leave out a matcher
 	// would label more Nodes than before, so then the whole rule is left out.
 	if !c.omitRest(where, entry) {
 		err = cmp.Or(err, errors.New("it has an unknown field"))
 	}
-	if err = cmp.Or(err, checkSize(spec), check(spec)); err != nil {
+	matches, errMatcher := c.matcher(given)
+	err = cmp.Or(err, errMatcher)
+	c.remember(entry, labels, matches, err == nil)
+	var specs []v1alpha1.NodeLabelRuleSpec
+	if err = cmp.Or(err, check(v1alpha1.NodeLabelRuleSpec{Taints: given.Taints})); err == nil {
+		specs, err = fit(matches, converted, c.taints(where, given.Taints))
+	}
+	if err != nil {
 		c.omit(where, fmt.Errorf("the whole rule is left out: %w", err))
-	} else if len(spec.Labels)+len(spec.Taints) > 0 {
-		spec.Priority = c.outrank(spec)
+		return
+	}
+	priority := c.outrank(specs)
+	for _, spec := range specs {
+		spec.Priority = priority
 		c.Rules = append(c.Rules, v1alpha1.NodeLabelRule{
 			TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "NodeLabelRule"},
 			ObjectMeta: metav1.ObjectMeta{Name: c.name(parent, title)}, Spec: spec,
@@ -106,12 +139,14 @@ func (c *Conversion) entry(parent string, index int, entry fields) {
 func (c *Conversion) labels(where string, labels map[string]string) map[string]v1alpha1.Label {
 	converted := map[string]v1alpha1.Label{}
 	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		key, value := rules.Qualify(name), labels[name]
-		label := v1alpha1.Label{Value: new(v1alpha1.LabelValue(value))}
-		if strings.HasPrefix(value, "@") {
-			label = v1alpha1.Label{From: []v1alpha1.Source{v1alpha1.Source(value)}}
+		key := rules.Qualify(name)
+		if _, spelledOut := labels[key]; spelledOut && key != name {
+			continue
 		}
-		if err := check(v1alpha1.NodeLabelRuleSpec{Labels: map[string]v1alpha1.Label{key: label}}); err != nil {
+		label, err := labelOf(labels[name])
+		if err != nil {
+			c.omit(where, fmt.Errorf("labels[%s]: %w", key, err))
+		} else if err := check(v1alpha1.NodeLabelRuleSpec{Labels: map[string]v1alpha1.Label{key: label}}); err != nil {
 			c.omit(where, err)
 		} else {
 			converted[key] = label
@@ -120,15 +155,43 @@ func (c *Conversion) labels(where string, labels map[string]string) map[string]v
 	return converted
 }
 
-// outrank keeps the winner of a contested key: there it is the last rule, and here
-// the one with the highest priority.
-func (c *Conversion) outrank(spec v1alpha1.NodeLabelRuleSpec) (priority int32) {
-	for _, earlier := range c.Rules {
-		for key := range spec.Labels {
-			if _, contested := earlier.Spec.Labels[key]; contested {
-				priority = max(priority, earlier.Spec.Priority+1)
-			}
+// taints keeps the last of each key and effect, as NFD does.
+func (c *Conversion) taints(where string, given []v1alpha1.Taint) []v1alpha1.Taint {
+	last := map[string]v1alpha1.Taint{}
+	for i, taint := range given {
+		if strings.Contains(string(taint.Key), "/") {
+			last[taintKey(taint)] = taint
+		} else {
+			c.omit(where, fmt.Errorf("taints[%d]: the key has no prefix, so NFD never sets it", i))
 		}
+	}
+	return slices.SortedFunc(maps.Values(last), func(a, b v1alpha1.Taint) int { return cmp.Compare(taintKey(a), taintKey(b)) })
+}
+
+func taintKey(taint v1alpha1.Taint) string { return string(taint.Key) + ":" + string(taint.Effect) }
+
+// aboveHardware is the priority that wins a key from the default rule "hardware".
+const aboveHardware = 201
+
+// outrank keeps the winner of a contested key: there it is the last rule, and here
+// the one with the highest priority. A rule also wins over what the agent discovers.
+func (c *Conversion) outrank(specs []v1alpha1.NodeLabelRuleSpec) (priority int32) {
+	var keys []string
+	for _, spec := range specs {
+		keys = slices.AppendSeq(keys, maps.Keys(spec.Labels))
+		for _, taint := range spec.Taints {
+			keys = append(keys, taintKey(taint))
+		}
+	}
+	for _, key := range keys {
+		if earlier, contested := c.priorities[key]; contested {
+			priority = max(priority, earlier+1)
+		} else if discovery.BuiltIn(key) {
+			priority = max(priority, aboveHardware)
+		}
+	}
+	for _, key := range keys {
+		c.priorities[key] = priority
 	}
 	return priority
 }
@@ -143,43 +206,17 @@ func check(spec v1alpha1.NodeLabelRuleSpec) error {
 	return nil
 }
 
-// checkSize holds a rule to the CRD's limits, so that kubectl takes whatever is printed.
-func checkSize(spec v1alpha1.NodeLabelRuleSpec) (err error) {
-	limit := func(what string, n, most int) {
-		if n > most && err == nil {
-			err = fmt.Errorf("it has %d %s, and a rule may have %d; split it", n, what, most)
-		}
-	}
-	limit("labels", len(spec.Labels), 128)
-	limit("taints", len(spec.Taints), 16)
-	limit("terms in matchFeatures", len(spec.MatchFeatures), 16)
-	limit("entries in matchAny", len(spec.MatchAny), 8)
-	terms := slices.Clone(spec.MatchFeatures)
-	for _, alternative := range spec.MatchAny {
-		limit("terms in one entry of matchAny", len(alternative.MatchFeatures), 8)
-		terms = append(terms, alternative.MatchFeatures...)
-	}
-	for _, term := range terms {
-		limit("expressions in one term", len(term.MatchExpressions), 16)
-		for _, x := range append(slices.Collect(maps.Values(term.MatchExpressions)), ptr.Deref(term.MatchName, v1alpha1.Expression{})) {
-			limit("values in one expression", len(x.Value), 64)
-			for _, value := range x.Value {
-				limit("characters in one value", len(value), 128)
-			}
-		}
-	}
-	return err
-}
-
 var notInNames = regexp.MustCompile(`[^a-z0-9]+`)
 
 func (c *Conversion) name(parent, title string) string {
 	base := notInNames.ReplaceAllString(strings.ToLower(parent+"-"+title), "-")
 	base = cmp.Or(strings.Trim(base[:min(len(base), 200)], "-"), "rule")
 	name := base
-	for n := 2; slices.ContainsFunc(c.Rules, func(r v1alpha1.NodeLabelRule) bool { return r.Name == name }); n++ {
-		name = fmt.Sprintf("%s-%d", base, n)
+	for c.names[name] > 0 {
+		c.names[base]++
+		name = fmt.Sprintf("%s-%d", base, c.names[base])
 	}
+	c.names[name]++
 	return name
 }
 
@@ -199,13 +236,17 @@ func (f fields) take(name string, into any) error {
 	return nil
 }
 
+func (f fields) has(name string) bool {
+	return !slices.Contains([]string{"", "null", `""`, "{}"}, string(f[name]))
+}
+
 // omitRest names the fields that are left, and reports whether it knew them all.
 func (c *Conversion) omitRest(where string, rest fields) (known bool) {
 	known = true
 	for _, name := range slices.Sorted(maps.Keys(rest)) {
 		reason, found := unconvertible[name]
 		known = known && found
-		if !found || !slices.Contains([]string{"null", `""`, "{}"}, string(rest[name])) {
+		if !found || rest.has(name) {
 			c.omit(where+"."+name, errors.New(cmp.Or(reason, "unknown field")))
 		}
 	}

@@ -72,13 +72,13 @@ func TestNamesWhatItCannotConvertAndNeverWidensARule(t *testing.T) {
 		{"annotations: {a: b}", "spec.rules[0].annotations: ", true},
 		{"extendedResources: {a: b}", "spec.rules[0].extendedResources: ", true},
 		{"matchFeature: []", "spec.rules[0].matchFeature: unknown field", false},
-		{"matchFeatures: [{feature: rule.matched, matchExpressions: {a: {op: IsTrue}}}]", `matchFeatures[0]: the feature "rule.matched" is not supported`, false},
+		{"matchFeatures: [{feature: rule.matched, matchExpressions: {a: {op: IsTrue}}}]", "matchFeatures[0]: rule.matched: no earlier rule sets a", false},
 		{"matchFeatures: [{feature: pci.device}]", "set matchExpressions or matchName", false},
 		{"matchFeatures: [{feature: pci.device, matchExpression: {}}]", `unknown field "matchExpression"`, false},
 		{"matchFeatures: [{feature: pci.device, matchExpressions: {class: {op: In, value: [0300]}}}]", "a number needs quotes", false},
-		{"matchAny: [{matchFeatures: []}]", "matchAny[0].matchFeatures", false},
-		{"matchAny: [" + strings.Repeat("{matchFeatures: [{feature: cpu.cpuid, matchName: {op: Exists}}]},", 9) + "]", "9 entries in matchAny", false},
-		{"matchFeatures: [{feature: cpu.cpuid, matchName: {op: In, value: [" + strings.Repeat("a,", 65) + "]}}]", "65 values", false},
+		{"matchAny: [" + strings.Repeat("{matchFeatures: [{feature: cpu.cpuid, matchName: {op: Exists}}]},", 513) + "]", "more than 512 alternatives", false},
+		{"matchFeatures: [{feature: cpu.cpuid, matchName: {op: NotIn, value: [" + numbered(65, "f%d") + "]}}]", "65 values", false},
+		{"matchFeatures: [" + numbered(17, "{feature: pci.device, matchExpressions: {vendor: {op: In, value: [v%d]}}}") + "]", "17 terms", false},
 		{"taints: [{key: a, effect: Never}]", "taints[0]", false},
 	} {
 		var conversion nfd.Conversion
