@@ -44,3 +44,16 @@ func TestThoseWhoRemoveTheStartupTaintTolerateItAndNeedNoDNS(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRecordOfDeletedRulesGoesWithTheReleaseAndOutlastsAnUpgrade(t *testing.T) {
+	const name = "nodelabeler-deletions"
+	all := render(t, noCRDs, "--set=nodelabeler.enabled=true")
+	assert.Contains(t, all.names("Role"), name)
+	assert.Contains(t, all.names("ConfigMap"), name)
+	for _, configMap := range decode[corev1.ConfigMap](t, all, "ConfigMap") {
+		if configMap.Name == name {
+			assert.Nil(t, configMap.Data)
+			assert.Empty(t, configMap.Annotations)
+		}
+	}
+}

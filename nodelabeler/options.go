@@ -34,7 +34,7 @@ func (o *options) addFlags(f *pflag.FlagSet) {
 	f.IntVar(&c.WritesPerSecond, "max-writes-per-second", 500, "Most Nodes to patch in a second. New Nodes go first.")
 
 	f.DurationVar(&c.Limits.Grace, "removal-grace", 2*time.Minute, "How long a label must stay unwanted before it is removed.")
-	f.IntVar(&c.Limits.Percent, "hold-percent", 5, "Removals and changes of value wait for approval if they reach more than this share of Nodes. 100 holds none.")
+	f.IntVar(&c.Limits.Percent, "hold-percent", 5, "Removals and changes of value wait for approval if they reach more than this share of Nodes, or most of one rule's. 100 holds none.")
 	f.IntVar(&c.Limits.MinNodes, "hold-min-nodes", 3, "They never wait if they reach fewer Nodes than this.")
 	f.DurationVar(&c.Limits.Window, "hold-window", 10*time.Minute, "The time over which they are added up.")
 

@@ -106,6 +106,8 @@ func (s *site) clear() {
 	}
 	require.NoError(s, shared.api.DeleteAllOf(ctx, &v1alpha1.NodeLabelRule{}))
 	require.NoError(s, shared.api.DeleteAllOf(ctx, &corev1.Node{}))
+	ledger := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: localcluster.Namespace, Name: "nodelabeler-deletions"}}
+	require.NoError(s, client.IgnoreNotFound(shared.api.Delete(ctx, ledger)))
 	require.NoError(s, shared.api.DeleteAllOf(ctx, &corev1.Event{}, client.InNamespace("default")))
 	require.NoError(s, shared.api.DeleteAllOf(ctx, &corev1.Pod{}, client.InNamespace("default"), client.GracePeriodSeconds(0)))
 }

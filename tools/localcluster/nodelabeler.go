@@ -18,7 +18,7 @@ const LabelerAgent = "nodelabeler-agent"
 // takes agents' reports at its Address. The flags override the defaults. The cluster
 // needs [Options.CRDs].
 func (c *Cluster) StartNodeLabeler(ctx context.Context, nodeMetadata *Daemon, flags ...string) (*Daemon, error) {
-	account, err := c.Account(ctx, "nodelabeler", "nodelabeler", "reader")
+	account, err := c.Account(ctx, "nodelabeler", "nodelabeler", "nodelabeler-deletions", "reader")
 	if err != nil {
 		return nil, err
 	}

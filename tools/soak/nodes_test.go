@@ -125,7 +125,8 @@ func wantedLabels(st state, node *corev1.Node) map[string]string {
 		wanted[discoveredLabel] = "true"
 	}
 	for _, rule := range all(st, staying[*v1alpha1.NodeLabelRule]) {
-		if !slices.Contains(standingRules, rule.Name) && string(rule.Spec.NodeSelector.MatchLabels[poolLabel]) == node.Labels[poolLabel] {
+		// A dry run is nodelabeler's stand-in for a rule that went before its labels.
+		if !slices.Contains(standingRules, rule.Name) && !rule.Spec.DryRun && string(rule.Spec.NodeSelector.MatchLabels[poolLabel]) == node.Labels[poolLabel] {
 			wanted[batchPrefix+rule.Name] = "true"
 		}
 	}

@@ -186,16 +186,9 @@ func (u *user) sparkCluster(ctx context.Context, name string) {
 // rule labels and taints a pool for a while.
 func (u *user) rule(ctx context.Context, name string) {
 	rule := u.submit("rule", name, values{"Pool": oneOf(u.dice, pools...)})
-	if !pause(ctx, 2*time.Second+u.upTo(6*time.Second)) {
-		return
+	if pause(ctx, 2*time.Second+u.upTo(6*time.Second)) {
+		u.delete(rule)
 	}
-	// Without the version, the API server overlooks a finalizer that is added while it deletes.
-	u.write(func() error {
-		if err := u.api.Get(u.Context(), client.ObjectKeyFromObject(rule), rule); err != nil {
-			return err
-		}
-		return u.api.Delete(u.Context(), rule, client.Preconditions{ResourceVersion: new(rule.GetResourceVersion())})
-	})
 }
 
 // handOver force-deletes a pod that goes on using a Node's GPUs, while another wants them.

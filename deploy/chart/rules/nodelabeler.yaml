@@ -9,10 +9,10 @@
 - apiGroups: [""]
   resources: [events]
   verbs: [create, patch]
-# Installing the default rules, and finalizers.
+# Installing the default rules, finalizers, and the stand-in for a rule that went before its labels.
 - apiGroups: [nodewell.io]
   resources: [nodelabelrules]
-  verbs: [list, watch, create, patch]
+  verbs: [list, watch, create, patch, delete]
 - apiGroups: [nodewell.io]
   resources: [nodelabelrules/status]
   verbs: [patch]

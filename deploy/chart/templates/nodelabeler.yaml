@@ -66,6 +66,22 @@ volumes:
 {{ include "nodewell.workload" (merge (dict "spec" (include "nodewell.nodelabeler.spec" .)) $this) }}
 ---
 {{ include "nodewell.operatorRBAC" $this }}
+{{- $deletions := merge (dict "name" "nodelabeler-deletions") $this }}
+---
+# nodelabeler fills this. It is here so that an uninstall takes it away.
+apiVersion: v1
+kind: ConfigMap
+metadata: {{- include "nodewell.metadata" $deletions | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "nodewell.metadata" $deletions | nindent 2 }}
+rules: {{- .Files.Get "rules/nodelabeler-deletions.yaml" | fromYamlArray | toYaml | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "nodewell.metadata" $deletions | nindent 2 }}
+{{ include "nodewell.grant" (merge (dict "kind" "Role") $deletions) }}
 {{ include "nodewell.crds" (dict "root" . "glob" "nodewell.io_nodelabelrules.yaml") }}
 {{- else if or (index .Values "nodelabeler-agent").enabled .Values.nodelabeler.startupTaint.enabled }}
 {{- fail "nodelabeler-agent.enabled and nodelabeler.startupTaint.enabled need nodelabeler.enabled" }}

@@ -10,6 +10,7 @@ import (
 	"unique"
 
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 )
@@ -19,7 +20,7 @@ type Limits struct {
 	// Grace is how long a patient change must stay wanted.
 	Grace time.Duration
 	// Changes are held if, within Window, they would reach more than Percent of the
-	// Nodes and at least MinNodes.
+	// Nodes, or most of one rule's, and at least MinNodes. 100 percent holds nothing.
 	Window            time.Duration
 	Percent, MinNodes int
 }
@@ -39,10 +40,17 @@ type Hold struct {
 // Nothing is cleared as it is observed, only by Review. A change to many Nodes is
 // thus counted whole, and held before it has touched the first.
 type Brake struct {
+	// NodesOf returns a new set of the Nodes that a rule matches or owns a key on. If it
+	// is nil, only the share of the fleet counts.
+	NodesOf func(rule string) sets.Set[string]
+	// Doubted are the rules whose every change is held.
+	Doubted sets.Set[string]
+
 	limits  Limits
 	pending map[string][]entry   // By Node.
 	recent  map[string]time.Time // When each Node was last cleared without approval.
 	holds   map[string]*Hold     // By rule.
+	pools   map[string]*pool     // By rule.
 }
 
 type entry struct {
@@ -53,7 +61,9 @@ type entry struct {
 
 // New returns a Brake with nothing pending.
 func New(limits Limits) *Brake {
-	return &Brake{limits: limits, pending: map[string][]entry{}, recent: map[string]time.Time{}, holds: map[string]*Hold{}}
+	return &Brake{
+		limits: limits, pending: map[string][]entry{}, recent: map[string]time.Time{}, holds: map[string]*Hold{}, pools: map[string]*pool{},
+	}
 }
 
 // Observe replaces what a Node has pending. A change that was there keeps its place.
@@ -105,6 +115,7 @@ func (b *Brake) Hold(rule string) *Hold { return b.holds[rule] }
 // time, by when the agents' facts have come in and its Nodes are known again.
 func (b *Brake) Restore(rule, id string, since time.Time, nodes int, until time.Time) {
 	b.holds[rule] = &Hold{ID: id, Since: since, peak: nodes, keepUntil: until}
+	b.poolOf(rule).limit(nodes, until) // What it had before its edit is not known.
 }
 
 // Forget drops a rule's hold, because the rule has been edited. If what it now
@@ -117,7 +128,7 @@ func (b *Brake) Approve(rule, id string) []string {
 	if hold := b.holds[rule]; hold == nil || hold.ID != strings.TrimSpace(id) {
 		return nil
 	}
-	nodes := b.clear(func(e entry) bool { return e.change.Value().Rule == rule })
+	nodes := b.clear(func(_ string, e entry) bool { return e.change.Value().Rule == rule })
 	if len(nodes) > 0 {
 		delete(b.holds, rule)
 	}
@@ -128,17 +139,26 @@ func (b *Brake) Approve(rule, id string) []string {
 // to do. Call it only when every Node has been observed, on current data.
 func (b *Brake) Review(fleet int, now time.Time) []string {
 	maps.DeleteFunc(b.recent, func(_ string, at time.Time) bool { return now.Sub(at) >= b.limits.Window })
-	waiting := b.waiting()
-	b.lift(waiting, fleet, now)
-	b.impose(waiting, fleet, now)
-	nodes := b.clear(func(e entry) bool {
+	b.expirePools(now)
+	waiting, sweeping := b.waiting(), b.sweeping()
+	b.lift(waiting, sweeping, fleet, now)
+	b.impose(waiting, sweeping, fleet, now)
+	return b.clear(func(node string, e entry) bool {
 		change := e.change.Value()
-		return b.holds[change.Rule] == nil && (!change.Patient || now.UnixNano()-e.since >= int64(b.limits.Grace))
+		due := b.holds[change.Rule] == nil && (!change.Patient || now.UnixNano()-e.since >= int64(b.limits.Grace))
+		if due {
+			b.spend(node, change, now)
+		}
+		return due
 	})
-	for _, node := range nodes {
-		b.recent[node] = now
+}
+
+// spend counts a change that goes without approval.
+func (b *Brake) spend(node string, change rules.Change, now time.Time) {
+	b.recent[node] = now
+	for _, rule := range concerned(change) {
+		b.poolOf(rule).recent[node] = now
 	}
-	return nodes
 }
 
 // waiting returns each rule's Nodes that have a change yet to be cleared.
@@ -157,12 +177,12 @@ func (b *Brake) waiting() map[string][]string {
 
 // lift ends holds whose cause has gone, as when a labelling DaemonSet is back from
 // an upgrade. Time alone ends none.
-func (b *Brake) lift(waiting map[string][]string, fleet int, now time.Time) {
+func (b *Brake) lift(waiting map[string][]string, sweeping sets.Set[string], fleet int, now time.Time) {
 	calm := len(b.holds) > 0 && !b.tooMany(fleet, b.reach(waiting, slices.Collect(maps.Keys(waiting))))
 	for rule, hold := range b.holds {
 		nodes := len(waiting[rule])
 		hold.peak = max(hold.peak, nodes)
-		if !now.Before(hold.keepUntil) && (nodes == 0 || (nodes < hold.peak && calm)) {
+		if !now.Before(hold.keepUntil) && (nodes == 0 || (nodes < hold.peak && calm && !sweeping.Has(rule))) {
 			delete(b.holds, rule)
 		}
 	}
@@ -171,13 +191,13 @@ func (b *Brake) lift(waiting map[string][]string, fleet int, now time.Time) {
 // impose first holds the rules that are too much alone, so that a small change is
 // not caught beside a large one. The rest share one allowance: a hundred rules of
 // one rack each are as dangerous as one rule for all.
-func (b *Brake) impose(waiting map[string][]string, fleet int, now time.Time) {
+func (b *Brake) impose(waiting map[string][]string, sweeping sets.Set[string], fleet int, now time.Time) {
 	hold := func(rule string) { b.holds[rule] = &Hold{ID: rand.String(8), Since: now, peak: len(waiting[rule])} }
 	var small []string
 	for rule, nodes := range waiting {
 		switch {
 		case b.holds[rule] != nil:
-		case b.tooMany(fleet, len(nodes)):
+		case b.tooMany(fleet, len(nodes)), sweeping.Has(rule):
 			hold(rule)
 		default:
 			small = append(small, rule)
@@ -207,11 +227,11 @@ func (b *Brake) tooMany(fleet, nodes int) bool {
 	return b.limits.Percent < 100 && nodes >= b.limits.MinNodes && nodes*100 > fleet*b.limits.Percent
 }
 
-func (b *Brake) clear(due func(entry) bool) (nodes []string) {
+func (b *Brake) clear(due func(node string, e entry) bool) (nodes []string) {
 	for node, entries := range b.pending {
 		some := false
 		for i, e := range entries {
-			if !e.cleared && due(e) {
+			if !e.cleared && due(node, e) {
 				entries[i].cleared, some = true, true
 			}
 		}

@@ -13,10 +13,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
+	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/deletions"
 	"github.com/nodewell-io/nodewell/nodelabeler/internal/fleet"
 	"github.com/nodewell-io/nodewell/services/apierror"
 	"github.com/nodewell-io/nodewell/services/nodetaints"
@@ -34,16 +36,20 @@ type ruleKeeper struct {
 	fleet    *fleet.Fleet
 	metrics  *metrics
 	defaults []v1alpha1.NodeLabelRule
+	ledger   *ledger
 	changed  chan struct{}
 	// written is each rule's status as we left it, which the cache may not show yet.
 	written map[types.UID]v1alpha1.NodeLabelRuleStatus
 }
 
 func newRuleKeeper(ctx context.Context, op *operator.Operator, f *fleet.Fleet, m *metrics, defaults []v1alpha1.NodeLabelRule) (*ruleKeeper, error) {
-	k := &ruleKeeper{op: op, api: op.Manager.GetClient(), fleet: f, metrics: m, defaults: defaults, changed: make(chan struct{}, 1)}
+	k := &ruleKeeper{op: op, api: op.Manager.GetClient(), fleet: f, metrics: m, defaults: defaults, ledger: newLedger(op), changed: make(chan struct{}, 1)}
 	informer, err := op.Manager.GetCache().GetInformer(ctx, &v1alpha1.NodeLabelRule{})
 	if err != nil {
 		return nil, fmt.Errorf("watching NodeLabelRules: %w", err)
+	}
+	if _, err := informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{DeleteFunc: k.ledger.witness}); err != nil {
+		return nil, err
 	}
 	_, err = informer.AddEventHandler(operator.Signal(k.changed))
 	return k, err
@@ -75,6 +81,7 @@ func (k *ruleKeeper) run(ctx context.Context, fresh func() bool) error {
 			// Counts of part of the fleet could show a deleted rule as owning nothing.
 			if fresh() {
 				reported = k.succeeded(ctx, k.report(ctx, !reported))
+				k.succeeded(ctx, k.sweep(ctx))
 			}
 		}
 	}
@@ -92,6 +99,7 @@ func (k *ruleKeeper) load(ctx context.Context) error {
 	if err := k.api.List(ctx, &list, client.UnsafeDisableDeepCopy); err != nil {
 		return err
 	}
+	k.succeeded(ctx, k.ledger.follow(ctx, list.Items))
 	// A finalizer goes on before the rule's first label, which could otherwise outlive it.
 	// While report tries again, that rule alone waits.
 	var unguarded []string
@@ -108,12 +116,15 @@ func (k *ruleKeeper) load(ctx context.Context) error {
 
 func (k *ruleKeeper) setFinalizer(ctx context.Context, cached *v1alpha1.NodeLabelRule, owns bool) error {
 	deleted, has := cached.DeletionTimestamp != nil, controllerutil.ContainsFinalizer(cached, v1alpha1.Finalizer)
-	edit := controllerutil.AddFinalizer
+	edit, fate := controllerutil.AddFinalizer, deletions.Unseen
 	switch {
 	case deleted && has && !owns:
-		edit = controllerutil.RemoveFinalizer
+		edit, fate = controllerutil.RemoveFinalizer, deletions.Deleted
 	case deleted || has:
 		return nil
+	}
+	if err := k.ledger.record(ctx, cached, fate); err != nil {
+		return err
 	}
 	rule := cached.DeepCopy()
 	edit(rule, v1alpha1.Finalizer)

@@ -10,8 +10,11 @@ import (
 	"time"
 	"unique"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 	"github.com/nodewell-io/nodewell/nodelabeler/internal/brake"
+	"github.com/nodewell-io/nodewell/nodelabeler/internal/deletions"
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
 )
 
@@ -45,6 +48,7 @@ type Fleet struct {
 	unguarded []string
 	set       *rules.Set
 	nodes     map[string]*state
+	orphans   map[string][]string // By Node, for those that have any.
 	facts     map[digest]*sharedFacts
 	brake     *brake.Brake
 	askedAt   time.Time // When agents were last given something new to report.
@@ -65,6 +69,7 @@ type state struct {
 	echoBy   int64
 	record   record
 	skipped  int32 // The plan's Skipped when no value was last about to change.
+	wary     bool  // A first source may have gone: before this leader began, or under earlier rules.
 	urgent   bool  // The Node is new, and pods are about to land on it.
 	empty    bool  // It is new, and still has the startup taint or has yet to be labelled at all.
 	deferred bool  // A cleared change waits for current data.
@@ -76,10 +81,24 @@ const echoTimeout = 5 * time.Second
 
 // New returns a Fleet with no Nodes. enqueue must not block or call back.
 func New(o Options, enqueue func(name string, urgent bool)) *Fleet {
-	return &Fleet{
+	f := &Fleet{
 		options: o, enqueue: enqueue, seed: maphash.MakeSeed(), brake: brake.New(o.Limits),
-		nodes: map[string]*state{}, facts: map[digest]*sharedFacts{},
+		nodes: map[string]*state{}, orphans: map[string][]string{}, facts: map[digest]*sharedFacts{},
 	}
+	f.brake.NodesOf = f.nodesOf
+	return f
+}
+
+func (f *Fleet) nodesOf(rule string) sets.Set[string] {
+	names := sets.New[string]()
+	for name, st := range f.nodes {
+		for _, handle := range st.results {
+			if result := handle.Value(); result.Rule == rule && (result.Matched || result.Owns) {
+				names.Insert(name)
+			}
+		}
+	}
+	return names
 }
 
 var errUnguarded = errors.New("nodelabeler cannot add the rule's finalizer; its log has the cause")
@@ -91,9 +110,15 @@ func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time, unguar
 	defer f.mu.Unlock()
 	previous, sameGuards := f.objects, slices.Equal(f.unguarded, unguarded)
 	f.objects, f.unguarded, f.changed = objects, unguarded, true
+	f.brake.Doubted = sets.New[string]()
+	for i := range objects {
+		if vanished(&objects[i]) {
+			f.brake.Doubted.Insert(objects[i].Name)
+		}
+	}
 	if f.set == nil {
 		f.restoreHolds(now)
-	} else if !f.forgetEdited(previous) && len(previous) == len(objects) && sameGuards {
+	} else if !f.forgetEdited(previous, now) && len(previous) == len(objects) && sameGuards {
 		return
 	}
 	set := rules.Compile(objects, f.options.Policy)
@@ -109,6 +134,10 @@ func (f *Fleet) SetRules(objects []v1alpha1.NodeLabelRule, now time.Time, unguar
 	}
 }
 
+func vanished(rule *v1alpha1.NodeLabelRule) bool {
+	return rule.DeletionTimestamp != nil && deletions.FateOfStandIn(rule) == deletions.Unseen
+}
+
 func (f *Fleet) restoreHolds(now time.Time) {
 	for i := range f.objects {
 		rule := &f.objects[i]
@@ -120,13 +149,14 @@ func (f *Fleet) restoreHolds(now time.Time) {
 
 // forgetEdited drops the holds of the rules that have changed or gone, and reports
 // whether there are any.
-func (f *Fleet) forgetEdited(previous []v1alpha1.NodeLabelRule) (edited bool) {
+func (f *Fleet) forgetEdited(previous []v1alpha1.NodeLabelRule, now time.Time) (edited bool) {
 	generations := map[string]int64{}
 	for i := range f.objects {
 		generations[string(f.objects[i].UID)] = f.objects[i].Generation
 	}
 	for i := range previous {
 		if generation, exists := generations[string(previous[i].UID)]; !exists || generation != previous[i].Generation {
+			f.brake.Measure(previous[i].Name, now)
 			f.brake.Forget(previous[i].Name)
 			edited = true
 		}
@@ -141,7 +171,7 @@ func (f *Fleet) Observe(node *rules.Node, initial bool, now time.Time) {
 	st := f.nodes[node.Name]
 	if st == nil || st.uid != node.UID {
 		f.forget(node.Name, now)
-		st = &state{uid: node.UID, urgent: !initial, empty: !initial}
+		st = &state{uid: node.UID, wary: initial, urgent: !initial, empty: !initial}
 		f.nodes[node.Name] = st
 	}
 	st.digest, st.echoBy = f.digestOf(node), 0
@@ -165,6 +195,7 @@ func (f *Fleet) forget(name string, now time.Time) {
 		f.release(st.agent.facts)
 		f.brake.Observe(name, nil, now)
 		delete(f.nodes, name)
+		delete(f.orphans, name)
 		f.changed = true
 	}
 }
@@ -177,12 +208,17 @@ func (f *Fleet) judge(st *state, node *rules.Node, now time.Time) rules.Plan {
 	if st.judged != f.set || !slices.ContainsFunc(plan.Changes, alters) {
 		st.skipped = int32(plan.Skipped)
 	}
+	st.wary = slices.ContainsFunc(plan.Changes, func(change rules.Change) bool { return change.Secondary && change.Patient })
 	results := make([]unique.Handle[rules.Result], len(plan.Results))
 	for i, result := range plan.Results {
 		results[i] = unique.Make(result)
 	}
 	f.changed = f.changed || st.judged != f.set || !slices.Equal(st.results, results)
 	st.judged, st.results = f.set, results
+	delete(f.orphans, node.Name)
+	if len(plan.Orphans) > 0 {
+		f.orphans[node.Name] = plan.Orphans
+	}
 	braked := plan.Changes
 	if st.empty {
 		braked = slices.DeleteFunc(slices.Clone(braked), st.harmless)
@@ -196,10 +232,9 @@ func (f *Fleet) judge(st *state, node *rules.Node, now time.Time) rules.Plan {
 // that a label does not flip to its second source while the first one's maker restarts.
 func (f *Fleet) evaluate(st *state, node *rules.Node) rules.Plan {
 	plan := f.set.Evaluate(node, f.factsOf(st))
-	if st.judged == f.set && plan.Skipped > int(st.skipped) {
-		for i, change := range plan.Changes {
-			plan.Changes[i].Patient = change.Patient || alters(change)
-		}
+	sourceGone := st.judged == f.set && plan.Skipped > int(st.skipped)
+	for i, change := range plan.Changes {
+		plan.Changes[i].Patient = change.Patient || (sourceGone && alters(change)) || (st.wary && change.Secondary)
 	}
 	return plan
 }

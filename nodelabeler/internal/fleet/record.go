@@ -59,3 +59,15 @@ func (f *Fleet) doubts(st *state) bool {
 	deleted := func(rule v1alpha1.NodeLabelRule) bool { return rule.DeletionTimestamp != nil }
 	return st.record.unseen() && st.echoBy == 0 && slices.ContainsFunc(f.objects, deleted)
 }
+
+// Orphaned reports whether some Node credits keys to a rule that does not exist.
+func (f *Fleet) Orphaned(rule string) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, names := range f.orphans {
+		if slices.Contains(names, rule) {
+			return true
+		}
+	}
+	return false
+}

@@ -114,8 +114,8 @@ func (f *Fleet) explain(r *RuleStatus) (reason, message string) {
 	case r.Rule.Spec.DryRun && live:
 		return v1alpha1.ReasonDryRun, fmt.Sprintf("The rule would change %s%s.", nodes(s.Pending), r.example(v1alpha1.ReasonPending))
 	case s.Held > 0:
-		return v1alpha1.ReasonHeld, fmt.Sprintf("A change to %s waits for approval%s. To approve it, run: kubectl annotate --overwrite nodelabelrule %s %s=%s",
-			nodes(s.Held), r.example(v1alpha1.ReasonHeld), name, v1alpha1.ApproveAnnotation, s.Hold.ID)
+		return v1alpha1.ReasonHeld, fmt.Sprintf("A change to %s waits for approval%s.%s To approve it, run: kubectl annotate --overwrite nodelabelrule %s %s=%s",
+			nodes(s.Held), r.example(v1alpha1.ReasonHeld), wayBack(r.Rule), name, v1alpha1.ApproveAnnotation, s.Hold.ID)
 	case s.Conflicting > 0:
 		return v1alpha1.ReasonConflicting, fmt.Sprintf("A key is somebody else's on %s%s.", nodes(s.Conflicting), r.example(v1alpha1.ReasonConflicting))
 	case s.Pending > 0:
@@ -126,6 +126,18 @@ func (f *Fleet) explain(r *RuleStatus) (reason, message string) {
 			nodes(s.Unknown), r.example(v1alpha1.ReasonUnknown))
 	default:
 		return v1alpha1.ReasonApplied, fmt.Sprintf("The rule is applied to %s.", nodes(s.Applied))
+	}
+}
+
+func wayBack(rule *v1alpha1.NodeLabelRule) string {
+	const undo = " To keep the labels, set deletionPolicy: Retain, wait for the rule to go, and apply it again."
+	switch {
+	case vanished(rule):
+		return " The rule vanished soon after it was made, and nodelabeler did not see how." + undo
+	case rule.DeletionTimestamp != nil:
+		return " The rule has been deleted." + undo
+	default:
+		return ""
 	}
 }
 
