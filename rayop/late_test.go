@@ -17,10 +17,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/raytest"
+	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/tools/localcluster"
 )
 
@@ -136,6 +138,21 @@ func TestWhatADeadRayopLeaves(t *testing.T) {
 		}
 		require.NoError(t, x.rayop.Restart(x.ctx))
 		x.awaitPods(c, "g", 3, old...)
+	})
+
+	t.Run("a running cluster whose spec would now be refused is still served", func(t *testing.T) {
+		x := s.space(t, "")
+		c := x.start(raytest.Cluster("c", raytest.Group("g", 1)))
+		const noMode = `{"spec":{"authOptions":{"secretName":"mine"}}}`
+		require.ErrorContains(t, x.api.Patch(x.ctx, c, client.RawPatch(types.MergePatchType, []byte(noMode))), "spec.authOptions.mode: Required")
+		x.rayop.Kill()
+		x.patch(c, noMode)
+		require.NoError(t, x.rayop.Restart(x.ctx))
+
+		assert.Contains(t, x.awaitCondition(c, status.Degraded).Message, "Ray admits everyone")
+		x.edit(c, func() { c.Spec.WorkerGroupSpecs[0].Replicas = new(int32(2)) })
+		x.awaitPods(c, "g", 2)
+		assert.Zero(t, x.requests()["delete pods"])
 	})
 }
 

@@ -160,6 +160,7 @@ func (p *pass) converge(ctx context.Context) error {
 	mayCreate := false
 	if valid && phase == status.Active {
 		if err := p.keepOrphans(ctx); err != nil {
+			p.warn(status.Degraded, "FailedToTakeOver", err.Error())
 			return err
 		}
 	}

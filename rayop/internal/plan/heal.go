@@ -43,7 +43,7 @@ func (g Group) Heal(curable []*pods.Pod, replacements sets.Set[string]) (patch [
 	pinned := g.Spec.Template.Spec.NodeName != "" // Such pods skip binding, and so the webhook.
 	doomed, replicas := sets.New[*pods.Pod](), sets.New[string]()
 	for _, pod := range curable {
-		if pod.Exited && !pod.Ready && !pinned && !replacements.Has(pod.Name) {
+		if pod.Exited && !pinned && !replacements.Has(pod.Name) {
 			doomed.Insert(pod)
 			replicas.Insert(pod.Slot.Replica)
 		}

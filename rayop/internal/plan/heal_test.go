@@ -24,7 +24,6 @@ func TestHeal(t *testing.T) {
 		"nor does a host of a dead replica": {pods: list{host("a0", missed), host("a1", failed)}, ordinary: []string{"a0", "a1"}},
 		"Ray has not run":                   {pods: list{worker("a", 0, missed)}, patched: []string{"a"}},
 		"Ray has exited":                    {pods: list{worker("a", 0, missed, exited)}, replaced: []string{"a"}},
-		"but runs by now":                   {pods: list{worker("a", 0, missed, exited, func(p *pods.Pod) { p.Ready = true })}, patched: []string{"a"}},
 		"in a pod that skips binding":       {pods: list{worker("a", 0, missed, exited)}, nodeName: "node", patched: []string{"a"}},
 		"in a replacement":                  {pods: list{worker("a", 0, missed, exited)}, replacement: "a", patched: []string{"a"}},
 		"in one host of a replica":          {pods: list{host("a0", missed, exited), host("a1", missed), host("a2")}, replaced: []string{"a0", "a1", "a2"}},

@@ -42,7 +42,7 @@ type Pod struct {
 	// Unseen marks a pod that was created, or may have been, but that the watch
 	// has not shown yet.
 	Unseen bool
-	// Exited says that the Ray container has ended at least once.
+	// Exited says that the Ray container has ended, and has not come back to be ready.
 	Exited bool
 	// LacksLabels says that the pod expects its Node's labels and has none.
 	LacksLabels bool
@@ -147,7 +147,7 @@ func (p *Pod) readRayContainer(pod *corev1.Pod) {
 	for i := range pod.Status.ContainerStatuses { // Sorted by name, unlike the spec's.
 		if status := &pod.Status.ContainerStatuses[i]; status.Name == container.Name {
 			exit = status.State.Terminated
-			p.Exited = exit != nil || status.LastTerminationState.Terminated != nil
+			p.Exited = exit != nil || status.LastTerminationState.Terminated != nil && !status.Ready
 		}
 	}
 	switch phase := pod.Status.Phase; {

@@ -24,6 +24,7 @@ func TestFinishedAndExited(t *testing.T) {
 		"succeeded":              {phase: corev1.PodSucceeded, finished: "the pod's phase is Succeeded"},
 		"about to restart":       {phase: corev1.PodRunning, ray: corev1.ContainerStatus{State: ended}, rayExitedBefore: true},
 		"crash-looping":          {phase: corev1.PodRunning, ray: corev1.ContainerStatus{LastTerminationState: ended}, rayExitedBefore: true},
+		"recovered":              {phase: corev1.PodRunning, ray: corev1.ContainerStatus{LastTerminationState: ended, Ready: true}},
 		"only the sidecar ended": {phase: corev1.PodRunning, policy: corev1.RestartPolicyNever, sidecar: corev1.ContainerStatus{State: ended}},
 		"kept up by a sidecar": {
 			phase: corev1.PodRunning, policy: corev1.RestartPolicyNever, ray: corev1.ContainerStatus{State: ended},
