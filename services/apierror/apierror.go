@@ -28,7 +28,8 @@ func Refused(err error) bool {
 
 // denial matches the authorizer's words, and those of an admission plug-in that has yet to sync.
 // The one that checks owner references also takes up to 30 seconds to learn of a new CRD.
-var denial = regexp.MustCompile(`User ".*" cannot \w+ resource "|not yet ready to handle request|cannot set blockOwnerDeletion`)
+// Kueue's webhooks refuse a pod whose owner their cache does not have yet.
+var denial = regexp.MustCompile(`User ".*" cannot \w+ resource "|not yet ready to handle request|cannot set blockOwnerDeletion|workload owner not found`)
 
 // Rejected reports whether the object itself was refused, so that sending it again is no
 // use. A 403 about the caller is not that: an API server answers everyone so while it starts.

@@ -33,6 +33,7 @@ func TestRejectedOnlyIfTheObjectIsAtFault(t *testing.T) {
 	for cause, rejected := range map[string]bool{
 		"exceeded quota: compute":                                                                              true,
 		`User "sparkop" cannot create resource "pods" in API group ""`:                                         false,
+		`admission webhook "mpod.kb.io" denied the request: workload owner not found`:                          false,
 		"not yet ready to handle request":                                                                      false,
 		"cannot set blockOwnerDeletion in this case because cannot find RESTMapping for APIVersion":            false,
 		"cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on:": false,
