@@ -118,8 +118,11 @@ sparkop:
   # Hold resources that have a queue label until Kueue admits them. Kueue may be
   # installed later. If false, they start outside their quota.
   kueue: true
+  # Kueue's own account, which is allowed to read Spark resources.
+  kueueServiceAccount: {namespace: kueue-system, name: kueue-controller-manager}
   drivers:
     # Each of these namespaces gets a ServiceAccount that may run executors there.
+    # Running jobs need it, so it stays until you delete it.
     namespaces: [default]
     serviceAccount: spark
   replicas: 2

@@ -28,13 +28,14 @@ func (r Release) SaveChart(ctx context.Context, dir, chart, values string) error
 	return saveManifests(dir, objects)
 }
 
-// saveManifests keeps CRDs in a file of their own. Were they in nodewell.yaml,
-// uninstalling with "kubectl delete" would delete every Ray and Spark object too.
+// saveManifests puts what Helm would keep in a file of its own: the CRDs, and the access of
+// Spark's drivers. Were it in nodewell.yaml, uninstalling with "kubectl delete" would
+// delete every Ray and Spark object too, and stop running jobs.
 func saveManifests(dir, objects string) error {
 	files := map[string]string{"nodewell.yaml": "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: " + namespace + "\n"}
 	for object := range strings.SplitSeq(strings.TrimPrefix(objects, "---\n"), "\n---\n") {
 		file := "nodewell.yaml"
-		if strings.Contains(object, "\nkind: CustomResourceDefinition\n") {
+		if strings.Contains(object, " helm.sh/resource-policy: keep\n") {
 			file = "nodewell-crds.yaml"
 		}
 		files[file] += "---\n" + object + "\n"

@@ -165,11 +165,16 @@ func TestManifests(t *testing.T) {
 	r.Version = "v1.2.3"
 	require.NoError(t, r.SaveChart(t.Context(), dir, chart, chart+"/values-all.yaml"))
 	assert.FileExists(t, filepath.Join(dir, "nodewell-1.2.3.tgz"))
-	require.NoError(t, c.InstallCRDs(t.Context(), crds))
+	kubectl("apply", "--server-side", "--validate=false", "--filename="+crds)
+	require.Eventually(t, func() bool {
+		_, err := c.Kubectl(t.Context(), "wait", "--for=condition=Established", "crd", "--all")
+		return err == nil
+	}, time.Minute, 100*time.Millisecond)
 	kubectl("apply", "--server-side", manifest)
 	assert.Contains(t, images(), "registry.example/team/rayop:v1.2.3")
 
 	kubectl("delete", "--wait=false", manifest)
 	assert.Empty(t, images())
 	assert.Empty(t, kubectl("get", "crd", "rayclusters.ray.io", "--output=jsonpath={.metadata.deletionTimestamp}"))
+	kubectl("get", "--namespace=default", "serviceaccount/spark", "rolebinding/nodewell-spark-driver", "clusterrole/nodewell-spark-driver")
 }

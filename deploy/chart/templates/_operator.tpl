@@ -71,16 +71,20 @@ metadata: {{- include "nodewell.metadata" $election | nindent 2 }}
 {{ include "nodewell.grant" (merge (dict "kind" "Role") $election) }}
 {{- end }}
 
+{{/* The annotations by which Helm, Argo CD and Flux never delete an object. */}}
+{{- define "nodewell.keep" -}}
+helm.sh/resource-policy: keep
+argocd.argoproj.io/sync-options: Prune=false,Delete=false
+kustomize.toolkit.fluxcd.io/prune: disabled
+{{- end }}
+
 {{/*
 The CRDs in deploy/crds that match "glob". Deleting a CRD deletes its objects,
 so no tool is allowed to.
 */}}
 {{- define "nodewell.crds" -}}
-{{- $keep := dict
-  "helm.sh/resource-policy" "keep"
-  "argocd.argoproj.io/sync-options" "Prune=false,Delete=false,ServerSideApply=true"
-  "kustomize.toolkit.fluxcd.io/prune" "disabled"
--}}
+{{- $keep := include "nodewell.keep" . | fromYaml -}}
+{{- $_ := set $keep "argocd.argoproj.io/sync-options" (print (get $keep "argocd.argoproj.io/sync-options") ",ServerSideApply=true") -}}
 {{- if .root.Values.crds.install }}
 {{- range .root.Subcharts.crds.Files.Glob (print "files/" .glob) }}
 ---
