@@ -3,8 +3,6 @@ package podspec
 import (
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -17,44 +15,12 @@ func Decode(field string, raw *runtime.RawExtension, into any) error {
 	if raw == nil || len(raw.Raw) == 0 {
 		return nil
 	}
-	var untyped any
-	if err := json.UnmarshalCaseSensitivePreserveInts(raw.Raw, &untyped); err != nil {
-		return fmt.Errorf("%s: %w", field, err)
-	}
-	if err := checkQuantities(field, untyped, false); err != nil {
+	if err := scan(field, raw.Raw); err != nil {
 		return err
 	}
 	strict, err := json.UnmarshalStrict(raw.Raw, into)
 	if err := errors.Join(append(strict, err)...); err != nil {
 		return fmt.Errorf("%s: %w", field, err)
-	}
-	return nil
-}
-
-// quantityFields are those under which pods, claims and autoscalers hold quantities.
-var quantityFields = []string{"requests", "limits", "overhead", "sizeLimit", "divisor", "target", "capacity", "allocatedResources"}
-
-// costly matches what takes minutes and gigabytes to parse as a quantity, such as 1e-999999999.
-var costly = regexp.MustCompile(`^\s*[-+]?[0-9.]*([eE][-+]?[0-9]{3}|[0-9.]{64})`)
-
-func checkQuantities(path string, value any, quantities bool) error {
-	switch value := value.(type) {
-	case map[string]any:
-		for key, child := range value {
-			if err := checkQuantities(path+"."+key, child, quantities || slices.Contains(quantityFields, key)); err != nil {
-				return err
-			}
-		}
-	case []any:
-		for i, child := range value {
-			if err := checkQuantities(fmt.Sprintf("%s[%d]", path, i), child, quantities); err != nil {
-				return err
-			}
-		}
-	case string:
-		if quantities && costly.MatchString(value) {
-			return fmt.Errorf("%s: %.32q has too many digits for a quantity", path, value)
-		}
 	}
 	return nil
 }
