@@ -98,7 +98,7 @@ func TestKilledAfterEachWriteInTurnSparkopStillRunsOneDriver(t *testing.T) {
 	killUntil(sparkv1.ResourceReleased)
 
 	assert.Equal(t, []string{
-		"POST pods", "POST services", "POST networkpolicies", "POST configmaps", "PUT status",
+		"POST pods", "POST services", "POST networkpolicies", "PUT status", "POST configmaps",
 		"POST configmaps", "PUT status",
 		"PUT status", "DELETE pi-0-driver", "PUT status",
 	}, writes)

@@ -94,13 +94,15 @@ func TestAnUnmatchedSelectorIsExplainedWithAllowedValuesOnly(t *testing.T) {
 func TestExecutorsWhoseLabelsMatchOnlyApartAreExplained(t *testing.T) {
 	s := newSite(t)
 	s.awaitState(s.submit("pi", "", "", ""), sparkv1.RunningHealthy)
+	driver := &corev1.Pod{}
+	s.await("pi-0-driver", driver)
 	other := 1
 	for zoneOf(other) == zoneOf(0) {
 		other++
 	}
 	executor := &corev1.Pod{
 		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "executor", Labels: map[string]string{
-			sparkv1.ApplicationLabel: "pi", sparkv1.AppIDLabel: "pi-0", sparkv1.RoleLabel: sparkv1.Executor,
+			sparkv1.ApplicationLabel: "pi", sparkv1.AppIDLabel: driver.Labels[sparkv1.AppIDLabel], sparkv1.RoleLabel: sparkv1.Executor,
 		}},
 		Spec: corev1.PodSpec{
 			Containers:   []corev1.Container{{Name: "spark", Image: "spark"}},

@@ -64,7 +64,8 @@ func TestTheChartsAccessSufficesForEveryKindOfObject(t *testing.T) {
 		driverServiceIngressList: [{serviceMetadata: {name: ui}, serviceSpec: {ports: [{port: 80}]}, ingressMetadata: {name: ui}}],
 		driverHttpRouteList: [{serviceMetadata: {name: web}, serviceSpec: {ports: [{port: 80}]}, httpRouteMetadata: {name: web}, httpRouteSpec: {parentRefs: [{name: gw}]}}]`)
 	s.awaitState(app, sparkv1.DriverRequested)
-	assert.Len(t, strings.Fields(s.kubectl("get", "--output=name", "--selector=spark-app-selector=all-0",
+	s.await("all-0-spark-drv-conf-map", &corev1.ConfigMap{})
+	assert.Len(t, strings.Fields(s.kubectl("get", "--output=name", "--selector=spark-app-selector",
 		"pods,services,configmaps,secrets,pvc,networkpolicies,ingresses,httproutes")), 11)
 
 	require.NoError(t, kube.Delete(t.Context(), app))

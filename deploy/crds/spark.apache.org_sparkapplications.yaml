@@ -319,11 +319,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
               files:
-                description: The default of spark.files.
+                description: Files to add to spark.files, separated by commas.
                 type: string
               jars:
-                description: The main jar, and the default of spark.jars. Use local://
-                  for a file in the image.
+                description: |-
+                  The main jar, which further jars may follow after commas. Use local:// for a file
+                  in the image. Set at most one of jars, pyFiles and sparkRFiles.
                 type: string
               mainClass:
                 description: The class to run. Python and R applications need none.
@@ -332,9 +333,7 @@ spec:
                 description: The user to impersonate, as with spark-submit's --proxy-user.
                 type: string
               pyFiles:
-                description: |-
-                  The Python script, used if jars is empty. With the mainClass
-                  org.apache.spark.deploy.PythonRunner, libraries may follow it after commas.
+                description: The Python script, which libraries may follow after commas.
                 type: string
               runtimeVersions:
                 description: RuntimeVersions says what the image holds.
@@ -359,7 +358,7 @@ spec:
                 description: Spark properties, as given to spark-submit with --conf.
                 type: object
               sparkRFiles:
-                description: The R script, used if jars and pyFiles are empty.
+                description: The R script, which further files may follow after commas.
                 type: string
               suspend:
                 description: Stops the application's pods and frees its Kueue quota.
@@ -456,6 +455,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -571,6 +574,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -967,11 +974,12 @@ spec:
                     x-kubernetes-preserve-unknown-fields: true
                 type: object
               files:
-                description: The default of spark.files.
+                description: Files to add to spark.files, separated by commas.
                 type: string
               jars:
-                description: The main jar, and the default of spark.jars. Use local://
-                  for a file in the image.
+                description: |-
+                  The main jar, which further jars may follow after commas. Use local:// for a file
+                  in the image. Set at most one of jars, pyFiles and sparkRFiles.
                 type: string
               mainClass:
                 description: The class to run. Python and R applications need none.
@@ -980,9 +988,7 @@ spec:
                 description: The user to impersonate, as with spark-submit's --proxy-user.
                 type: string
               pyFiles:
-                description: |-
-                  The Python script, used if jars is empty. With the mainClass
-                  org.apache.spark.deploy.PythonRunner, libraries may follow it after commas.
+                description: The Python script, which libraries may follow after commas.
                 type: string
               runtimeVersions:
                 description: RuntimeVersions says what the image holds.
@@ -1007,7 +1013,7 @@ spec:
                 description: Spark properties, as given to spark-submit with --conf.
                 type: object
               sparkRFiles:
-                description: The R script, used if jars and pyFiles are empty.
+                description: The R script, which further files may follow after commas.
                 type: string
               suspend:
                 description: Stops the application's pods and frees its Kueue quota.
@@ -1104,6 +1110,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -1219,6 +1229,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.

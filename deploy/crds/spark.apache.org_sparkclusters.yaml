@@ -246,6 +246,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -361,6 +365,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -688,6 +696,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.
@@ -803,6 +815,10 @@ spec:
                         format: int64
                         type: integer
                     type: object
+                  driverUID:
+                    description: The UID of its driver, which is the only pod that
+                      may run it. Applications only.
+                    type: string
                   stateTransitionHistory:
                     additionalProperties:
                       description: State is one step in a resource's life.

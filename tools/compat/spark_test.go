@@ -19,6 +19,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -116,6 +117,10 @@ func (s sparkSite) operate(t *testing.T, namespace string, spec sparkv1.Applicat
 		return s.kube.Get(t.Context(), client.ObjectKeyFromObject(app), app) == nil && app.Status.Phase() != ""
 	}, 3*time.Minute, 50*time.Millisecond)
 	require.Equal(t, sparkv1.DriverRequested, app.Status.Phase(), app.Status.StateTransitionHistory)
+	require.Eventually(t, func() bool {
+		_, err := s.cluster.Client.CoreV1().ConfigMaps(namespace).Get(t.Context(), "job-0-spark-drv-conf-map", metav1.GetOptions{})
+		return err == nil
+	}, 3*time.Minute, 50*time.Millisecond)
 	return s.fields(t, namespace)
 }
 
@@ -156,7 +161,7 @@ var sparkNames = []struct {
 	pattern *regexp.Regexp
 	stable  string
 }{
-	{regexp.MustCompile(`spark-[0-9a-f]{32}|job-[0-9a-f]{16}`), "job-0"},
+	{regexp.MustCompile(`spark-[0-9a-f]{32}|job-[0-9a-f]{16}|job-0-[0-9a-z]{8}\b`), "job-0"},
 	{regexp.MustCompile(`spark-drv-[0-9a-f]{16}-conf-map`), "job-0-spark-drv-conf-map"},
 	{regexp.MustCompile(`/var/data/spark-[0-9a-f-]{36}`), "/var/data/spark-UUID"},
 	{regexp.MustCompile(`[a-z-]+-(submit|sparkop)\b`), "NAMESPACE"},

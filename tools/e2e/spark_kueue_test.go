@@ -231,6 +231,7 @@ func (p sparkPair) realSparkWaitsAndRunsOnItsFlavor(sparkImage string) {
 	p.takeQuota()
 	app := newSparkApp(p.T, p.namespace, sparkImage)
 	app.Name, app.Labels = "pi", map[string]string{queueLabel: "main"}
+	app.Spec.SparkConf["spark.kubernetes.executor.deleteOnTermination"] = "false" // So that it can be looked at.
 	createSpark(p.T, app)
 	p.owners = []sparkv1.Resource{app}
 	p.await("wait for quota", sparkv1.Submitted, noQuota)
@@ -244,6 +245,7 @@ func (p sparkPair) realSparkWaitsAndRunsOnItsFlavor(sparkImage string) {
 		require.Len(p, pods, 1, set.Name)
 		assert.Equal(p, "linux", pods[0].Spec.NodeSelector["kubernetes.io/os"], set.Name)
 		assert.Equal(p, set.Template.Spec.Containers[0].Resources.Requests, pods[0].Spec.Containers[0].Resources.Requests, set.Name)
+		assert.Equal(p, set.Template.Spec.Containers[0].Resources.Limits, pods[0].Spec.Containers[0].Resources.Limits, set.Name)
 	}
 	assert.True(p, meta.IsStatusConditionTrue(wl.Status.Conditions, kueue.WorkloadFinished))
 }

@@ -142,7 +142,7 @@ func (s *simulation) drive(st state, driver *corev1.Pod) {
 
 func executorOf(st state, driver *corev1.Pod, name string) *corev1.Pod {
 	var template corev1.Pod
-	if configMap := named[*corev1.ConfigMap](st, driver.Labels[sparkv1.AppIDLabel]+"-driver-podspec-conf-map"); configMap != nil {
+	if configMap := named[*corev1.ConfigMap](st, driver.Name+"-podspec-conf-map"); configMap != nil {
 		_ = json.Unmarshal([]byte(configMap.Data["podspec-configmap-key"]), &template)
 	}
 	return &corev1.Pod{

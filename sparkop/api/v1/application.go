@@ -57,14 +57,14 @@ type ApplicationSpec struct {
 	DriverArgs []string `json:"driverArgs,omitempty"`
 	// The user to impersonate, as with spark-submit's --proxy-user.
 	ProxyUser string `json:"proxyUser,omitempty"`
-	// The main jar, and the default of spark.jars. Use local:// for a file in the image.
+	// The main jar, which further jars may follow after commas. Use local:// for a file
+	// in the image. Set at most one of jars, pyFiles and sparkRFiles.
 	Jars string `json:"jars,omitempty"`
-	// The Python script, used if jars is empty. With the mainClass
-	// org.apache.spark.deploy.PythonRunner, libraries may follow it after commas.
+	// The Python script, which libraries may follow after commas.
 	PyFiles string `json:"pyFiles,omitempty"`
-	// The R script, used if jars and pyFiles are empty.
+	// The R script, which further files may follow after commas.
 	SparkRFiles string `json:"sparkRFiles,omitempty"`
-	// The default of spark.files.
+	// Files to add to spark.files, separated by commas.
 	Files string `json:"files,omitempty"`
 	// Only ClusterMode, the default, runs. ClientMode fails the application.
 	// +kubebuilder:validation:Enum=ClientMode;ClusterMode

@@ -92,6 +92,11 @@ func OwnerReference(r Resource) metav1.OwnerReference {
 	}
 }
 
+// ControllerReference returns a reference to r as a controller, the only kind that Kueue follows.
+func ControllerReference(r Resource) metav1.OwnerReference {
+	return *metav1.NewControllerRef(r, GroupVersion.WithKind(r.SparkKind().Name))
+}
+
 // RuntimeVersions says what the image holds.
 type RuntimeVersions struct {
 	// Spark's version. It replaces the SPARK_VERSION placeholder, written in double

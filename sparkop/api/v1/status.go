@@ -7,6 +7,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Status is what the operator has seen and done.
@@ -52,6 +53,8 @@ type AttemptSummary struct {
 	AttemptInfo AttemptInfo `json:"attemptInfo,omitempty"`
 	// Its states, once they have left the main history.
 	StateTransitionHistory History `json:"stateTransitionHistory,omitempty"`
+	// The UID of its driver, which is the only pod that may run it. Applications only.
+	DriverUID types.UID `json:"driverUID,omitempty"`
 }
 
 // AttemptInfo numbers an attempt.

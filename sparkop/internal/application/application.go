@@ -38,6 +38,7 @@ type step struct {
 func (s *step) run(ctx context.Context) {
 	switch phase := s.app.Status.Phase(); {
 	case phase == sparkv1.ResourceReleased:
+		s.deleteStrays(ctx)
 		s.expire(ctx)
 	case s.app.DeletionTimestamp != nil:
 		s.finalize(ctx)
@@ -48,7 +49,7 @@ func (s *step) run(ctx context.Context) {
 		s.Finalizer = s.Finalizer || s.gate.MayHoldQuota(ctx, s.Pass)
 		s.supervise(ctx)
 	case phase == sparkv1.Suspended:
-		s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx, s.ownDeadline) })
+		s.whileSuspended(ctx)
 	case phase.Stopping():
 		s.stop(ctx)
 	default:

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
@@ -86,15 +87,30 @@ func (s *step) watchRetained(ctx context.Context) (string, error) {
 	case pod == nil || pod.DeletionTimestamp != nil:
 		return "The retained driver was deleted.", nil
 	case lifecycle.MayRun(pod):
-		return s.gate.Supervise(ctx, s.Pass, nil), nil
+		return s.gate.Supervise(ctx, s.Pass, func(string, int32) bool { return false }), nil
 	}
 	return "", s.finish(ctx)
+}
+
+// deleteStrays deletes a driver that was created from a stale copy of an application that had
+// already ended. It cannot start, but it would hold its place on a Node.
+func (s *step) deleteStrays(ctx context.Context) {
+	pods, err := s.CachedPods(ctx)
+	if err == nil {
+		_, err = s.sweep(ctx, slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
+			return !isDriver(&pod) || pod.DeletionTimestamp != nil || pod.Status.Phase != corev1.PodPending
+		}), s.deadlineFrom(s.Now))
+	}
+	if err != nil {
+		s.Retry(ctx, pass.ReconcileError, err)
+	}
 }
 
 // expire deletes an ended application when its TTL is up.
 func (s *step) expire(ctx context.Context) {
 	if at, ok := lifecycle.ExpiresAt(s.app); ok && s.app.DeletionTimestamp == nil && s.Reached(at) {
-		if err := s.Delete(ctx, s.app); err != nil {
+		// The cache may not show an edit of the TTL yet.
+		if err := s.Delete(ctx, s.app, client.Preconditions{UID: &s.app.UID, ResourceVersion: &s.app.ResourceVersion}); err != nil {
 			s.Retry(ctx, pass.ReconcileError, err)
 		}
 	}
@@ -133,8 +149,24 @@ func (s *step) release(ctx context.Context, deadline deadline) (done bool, _ err
 // A deadline says when a pod stops being waited for.
 type deadline func(*corev1.Pod) time.Time
 
+// deadlineFrom counts from since. A driver that may still run counts from when it was asked
+// to stop, if that is later: the operator may have been away, and not asked at all.
 func (s *step) deadlineFrom(since time.Time) deadline {
-	return func(*corev1.Pod) time.Time { return since.Add(lifecycle.ForceAfter(s.app)) }
+	return func(pod *corev1.Pod) time.Time {
+		start := since
+		if asked := s.askedToStop(pod); isDriver(pod) && lifecycle.MayRun(pod) && asked.After(since) {
+			start = asked
+		}
+		return start.Add(lifecycle.ForceAfter(s.app))
+	}
+}
+
+// askedToStop returns when a pod was deleted, or now if it is about to be.
+func (s *step) askedToStop(pod *corev1.Pod) time.Time {
+	if pod.DeletionTimestamp == nil {
+		return s.Now
+	}
+	return pod.DeletionTimestamp.Add(-time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second)
 }
 
 // ownDeadline counts from the pod's deletion. One that nobody has deleted has none.

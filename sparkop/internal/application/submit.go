@@ -1,6 +1,7 @@
 package application
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,10 +22,6 @@ import (
 
 // submit takes an application from a held state to DriverRequested.
 func (s *step) submit(ctx context.Context) {
-	if name := s.Memo.Attempt.Created; name != "" {
-		s.requested(name)
-		return
-	}
 	existing, err := s.existingDriver(ctx)
 	var objects *driver.Objects
 	switch {
@@ -38,12 +35,19 @@ func (s *step) submit(ctx context.Context) {
 	case s.Reached(lifecycle.StartsAt(s.app)):
 		objects, err = s.build(ctx)
 	}
-	if invalid := new(*driver.InvalidError); errors.As(err, invalid) {
-		s.Enter(sparkv1.Failed, err.Error())
-	} else if err != nil {
-		s.Enter(sparkv1.SchedulingFailure, err.Error())
+	if err != nil {
+		s.refuse(err)
 	} else if objects != nil {
 		s.request(ctx, objects, existing)
+	}
+}
+
+// refuse fails an attempt whose objects cannot be built.
+func (s *step) refuse(err error) {
+	if invalid := new(*driver.InvalidError); errors.As(err, invalid) {
+		s.Enter(sparkv1.Failed, err.Error())
+	} else {
+		s.Enter(sparkv1.SchedulingFailure, err.Error())
 	}
 }
 
@@ -80,37 +84,57 @@ func (s *step) build(ctx context.Context) (*driver.Objects, error) {
 	return driver.Build(s.app, placements)
 }
 
-// rebuild returns what a driver still lacks. One that has the ConfigMap that is made
-// last may be running, and is left alone whatever has become of the spec.
+// rebuild returns what a driver still lacks. One whose properties exist, or wait in
+// memory, has everything else, and is left alone whatever has become of the spec.
 func (s *step) rebuild(ctx context.Context, existing *corev1.Pod) (*driver.Objects, error) {
-	key := driver.PropertiesKey(existing)
-	switch last, err := s.Lookup(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: key.Namespace, Name: key.Name}}); {
+	switch configured, err := s.configured(ctx, existing); {
 	case err != nil:
 		s.Retry(ctx, pass.ReconcileError, err)
 		return nil, nil // An error here would fail the attempt.
-	case last != nil && pass.OwnedBy(last, existing.UID):
+	case configured || s.holdsProperties(existing):
 		s.gate.Adopt(s.Pass, queue.WasAdmitted(existing.ObjectMeta))
-		s.requested(existing.Name)
+		s.record(existing)
 		return nil, nil
 	}
-	placements, ok, err := s.gate.Resume(ctx, s.Pass, s.podSets, queue.WasAdmitted(existing.ObjectMeta))
+	return s.complete(ctx, existing)
+}
+
+// complete builds the objects of a driver that exists. Like build, it may return neither them nor an error.
+func (s *step) complete(ctx context.Context, pod *corev1.Pod) (*driver.Objects, error) {
+	placements, ok, err := s.gate.Resume(ctx, s.Pass, s.podSets, queue.WasAdmitted(pod.ObjectMeta))
 	if !ok {
 		return nil, err
 	}
-	return driver.Complete(s.app, existing, placements)
+	return driver.Complete(s.app, pod, placements)
 }
 
 func (s *step) request(ctx context.Context, objects *driver.Objects, existing *corev1.Pod) {
-	err := s.create(ctx, objects, existing)
+	if err := s.create(ctx, objects, existing); err != nil {
+		s.createFailed(ctx, err, objects.Before...)
+		return
+	}
+	pod := cmp.Or(existing, objects.Pod)
+	s.holdProperties(pod, objects.Properties)
+	s.record(pod)
+	if existing == nil { // Otherwise the next pass does this, once it has looked for a suspension or an eviction.
+		s.OnceSaved = func(ctx context.Context) {
+			if s.createProperties(ctx, pod) != nil {
+				s.After(pass.Short) // That pass tries again, and reports the failure.
+			}
+		}
+	}
+}
+
+func (s *step) record(pod *corev1.Pod) {
+	s.Enter(sparkv1.DriverRequested, "The driver pod "+pod.Name+" was created.")
+	s.app.Status.CurrentAttemptSummary.DriverUID = pod.UID
+}
+
+// createFailed retries, or fails the attempt and deletes the ConfigMaps that no driver may own.
+func (s *step) createFailed(ctx context.Context, err error, configMaps ...client.Object) {
 	switch {
-	case err == nil && len(s.app.Status.Conditions) == 0 && s.Postpone():
-		// In a burst, the status write is a third of the cost of a start. It can wait only
-		// for a new application outside any queue, of which this pass has nothing else to say.
-		s.Memo.Attempt.Created = objects.Pod.Name
-	case err == nil:
-		s.requested(objects.Pod.Name)
 	case pass.Rejected(err), s.outOfRetries(err):
-		s.giveUp(ctx, objects, err)
+		s.giveUp(ctx, configMaps, err)
 	case s.AwaitsLeftover(err):
 	default:
 		s.Retry(ctx, pass.ReconcileError, err)
@@ -118,10 +142,6 @@ func (s *step) request(ctx context.Context, objects *driver.Objects, existing *c
 			s.After(max(pass.Short, s.Now.Sub(since))) // The wait doubles, up to the interval.
 		}
 	}
-}
-
-func (s *step) requested(pod string) {
-	s.Enter(sparkv1.DriverRequested, "The driver pod "+pod+" was created.")
 }
 
 // outOfRetries gives a failing create as long as a driver has to start. An API
@@ -137,9 +157,8 @@ func (s *step) outOfRetries(err error) bool {
 	return limit > 0 && s.Now.Sub(*since) >= limit
 }
 
-// giveUp fails the attempt, after deleting the ConfigMaps that no driver will take with it.
-func (s *step) giveUp(ctx context.Context, objects *driver.Objects, cause error) {
-	for _, configMap := range objects.Before {
+func (s *step) giveUp(ctx context.Context, configMaps []client.Object, cause error) {
+	for _, configMap := range configMaps {
 		if err := s.DeleteOwned(ctx, configMap); err != nil && configMap.GetUID() != "" {
 			s.Retry(ctx, pass.ReconcileError, err)
 			return
@@ -148,7 +167,8 @@ func (s *step) giveUp(ctx context.Context, objects *driver.Objects, cause error)
 	s.Enter(sparkv1.SchedulingFailure, cause.Error())
 }
 
-// create may be cut off after any request and run again, since every name is fixed by the attempt.
+// create makes all but the properties. It may be cut off after any request and run again,
+// since every name is fixed by the attempt.
 func (s *step) create(ctx context.Context, objects *driver.Objects, pod *corev1.Pod) error {
 	s.mayExist = pod != nil
 	for _, configMap := range objects.Before {
@@ -157,13 +177,12 @@ func (s *step) create(ctx context.Context, objects *driver.Objects, pod *corev1.
 		}
 	}
 	if pod == nil {
-		pod, s.Memo.Attempt.Requested = objects.Pod, true
-		// A driver of this attempt that is found here is taken for a leftover, and recognised by the next pass.
-		if _, err := s.createUnless(ctx, pod, func(metav1.Object) bool { return false }); err != nil {
+		pod = objects.Pod
+		if err := s.createDriver(ctx, pod); err != nil {
 			return err
 		}
 	}
-	if err := queue.CheckQueuedOnce(pod, pod.ObjectMeta); err != nil {
+	if err := queue.CheckQueuedOnce(s.Pass, pod, corev1.PodTemplateSpec{ObjectMeta: pod.ObjectMeta, Spec: pod.Spec}); err != nil {
 		return pass.Reject(err)
 	}
 	for _, configMap := range objects.Before {
@@ -179,6 +198,27 @@ func (s *step) create(ctx context.Context, objects *driver.Objects, pod *corev1.
 		}
 	}
 	return nil
+}
+
+// createDriver takes a driver of this attempt that it finds for a leftover. The next pass recognises it.
+func (s *step) createDriver(ctx context.Context, pod *corev1.Pod) error {
+	s.Memo.Attempt.Requested = true
+	// With an earlier driver's ConfigMap, this one would start unrecorded and under that one's ID.
+	for _, configMap := range driver.Awaited(s.app, pod) {
+		if err := s.requireAbsent(ctx, configMap); err != nil {
+			return cmp.Or(s.requireAbsent(ctx, pod), err) // A pod that keeps it there is the better explanation.
+		}
+	}
+	_, err := s.createUnless(ctx, pod, func(metav1.Object) bool { return false })
+	return err
+}
+
+func (s *step) requireAbsent(ctx context.Context, object client.Object) error {
+	found, err := s.Lookup(ctx, object)
+	if found == nil {
+		return err
+	}
+	return s.Taken(object, found)
 }
 
 // createBefore creates a ConfigMap that the application owns until there is a driver.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/driver"
@@ -28,15 +29,44 @@ func (s *step) supervise(ctx context.Context) {
 		s.suspend(ctx, "")
 		return
 	}
-	if eviction := s.gate.Supervise(ctx, s.Pass, pass.CountReady(pods)); eviction != "" {
+	if eviction := s.gate.Supervise(ctx, s.Pass, s.readiness(pods)); eviction != "" {
 		s.suspend(ctx, eviction)
 		return
 	}
 	if s.app.Status.Phase() == sparkv1.DriverRequested {
-		s.colocate(ctx, pod)
+		if !s.configure(ctx, pod) {
+			return
+		}
+		if s.colocate(ctx, pod) && s.overdue() {
+			s.restartTimeout(pod)
+		}
 	}
 	s.advise(ctx, pods)
 	s.observe(ctx, pod, pods)
+}
+
+// overdue reports whether the driver's time to start has run out.
+func (s *step) overdue() bool {
+	limit := lifecycle.StartTimeout(s.app)
+	return limit > 0 && s.Now.Sub(s.app.Status.CurrentState.Time()) >= limit
+}
+
+// readiness also asks for a pass when time alone would change its answer.
+func (s *step) readiness(pods []corev1.Pod) queue.Readiness {
+	return func(role string, admitted int32) bool {
+		ready := pass.CountReady(pods)[role]
+		if role == sparkv1.Driver {
+			return ready > 0
+		}
+		executors := lifecycle.Executors{Admitted: int64(admitted), Ready: int64(ready)}
+		for i := range pods {
+			if pod := &pods[i]; !isDriver(pod) && pod.DeletionTimestamp == nil && !podspec.Finished(pod) {
+				executors.Created++
+			}
+		}
+		at, ok := lifecycle.ExecutorsReadyAt(s.app, executors, s.Now)
+		return ok && s.Reached(at)
+	}
 }
 
 // attemptIn returns the current attempt's driver, and all its pods.
@@ -76,7 +106,7 @@ func (s *step) verdict(pod *corev1.Pod, pods []corev1.Pod) lifecycle.Verdict {
 	}, s.Now)
 }
 
-// suspend looks at the live driver first, so that finished work is not run again.
+// suspend looks at the live driver first, so that work which has or may have finished is not run again.
 func (s *step) suspend(ctx context.Context, eviction string) {
 	pod, err := s.liveDriver(ctx)
 	if err != nil {
@@ -84,33 +114,51 @@ func (s *step) suspend(ctx context.Context, eviction string) {
 		return
 	}
 	state := lifecycle.Suspension(eviction, s.Now)
-	if pod != nil {
-		if ending, ended := lifecycle.Ending(s.app, pod, s.Now); ended {
-			state = ending
-		}
+	if pod == nil {
+		state = lifecycle.DriverGone(s.Now)
+	} else if ending, ended := lifecycle.Ending(s.app, pod, s.Now); ended {
+		state = ending
 	}
 	lifecycle.Enter(&s.app.Status, state)
 }
 
-// colocate writes the executor template that a bound driver waits for.
-func (s *step) colocate(ctx context.Context, pod *corev1.Pod) {
-	if pod == nil || pod.Spec.NodeName == "" || pod.Annotations[sparkv1.ColocateAnnotation] == "" || s.Memo.Attempt.Colocated {
+// whileSuspended stops the pods, unless the driver has ended by itself since the suspension was saved.
+func (s *step) whileSuspended(ctx context.Context) {
+	pods, err := s.CachedPods(ctx)
+	if err != nil {
+		s.Retry(ctx, pass.ReconcileError, err)
 		return
 	}
-	s.mayExist = true
-	if err := s.writeTemplate(ctx, pod, pod.Annotations[sparkv1.ColocateAnnotation]); err != nil && !s.AwaitsLeftover(err) {
-		s.Retry(ctx, pass.ReconcileError, err)
+	if pod := s.driverIn(pods); pod != nil && pod.DeletionTimestamp == nil {
+		if ending, ended := lifecycle.Ending(s.app, pod, s.Now); ended {
+			lifecycle.Enter(&s.app.Status, ending)
+			return
+		}
 	}
+	s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx, s.ownDeadline) })
 }
 
-func (s *step) writeTemplate(ctx context.Context, pod *corev1.Pod, key string) error {
-	var properties corev1.ConfigMap
-	if err := s.API.Get(ctx, driver.PropertiesKey(pod), &properties); err != nil {
-		return fmt.Errorf("reading the driver's ConfigMap: %w", err)
+// colocate writes the executor template that a bound driver waits for, and reports whether it just has.
+func (s *step) colocate(ctx context.Context, pod *corev1.Pod) bool {
+	if pod == nil || pod.Spec.NodeName == "" || pod.Annotations[sparkv1.ColocateAnnotation] == "" || s.Memo.Attempt.Colocated {
+		return false
 	}
-	template, err := driver.ReadDeferred(pod, &properties)
+	s.mayExist = true
+	created, err := s.writeTemplate(ctx, pod, pod.Annotations[sparkv1.ColocateAnnotation])
+	if err != nil && !s.AwaitsLeftover(err) {
+		s.Retry(ctx, pass.ReconcileError, err)
+	}
+	return created
+}
+
+func (s *step) writeTemplate(ctx context.Context, pod *corev1.Pod, key string) (created bool, _ error) {
+	properties := driver.PropertiesOf(s.app, pod)
+	if err := s.API.Get(ctx, client.ObjectKeyFromObject(properties), properties); err != nil {
+		return false, fmt.Errorf("reading the driver's ConfigMap: %w", err)
+	}
+	template, err := driver.ReadDeferred(s.app, pod, properties)
 	if err != nil {
-		return err
+		return false, err
 	}
 	value, obstacle := s.nodes.Label(ctx, pod.Spec.NodeName, key)
 	if obstacle == nil {
@@ -118,15 +166,16 @@ func (s *step) writeTemplate(ctx context.Context, pod *corev1.Pod, key string) e
 	}
 	configMap, err := template.ConfigMap()
 	if err != nil {
-		return err
+		return false, err
 	}
-	created, err := s.createFor(ctx, pod, configMap)
-	if s.Memo.Attempt.Colocated = err == nil; created && obstacle == nil {
+	created, err = s.createFor(ctx, pod, configMap)
+	s.Memo.Attempt.Colocated = err == nil
+	if created && obstacle == nil {
 		s.Event(corev1.EventTypeNormal, "ExecutorsColocated", fmt.Sprintf("Executors run on Nodes with %s=%s, like the driver.", key, value))
 	} else if created {
 		s.Event(corev1.EventTypeWarning, "ColocationSkipped", fmt.Sprintf("Executors are not colocated by %s: %v.", key, obstacle))
 	}
-	return err
+	return created, err
 }
 
 // advise explains, once in an attempt, a node selector that matches no Node.

@@ -67,12 +67,26 @@ func (s *step) supervise(ctx context.Context) {
 		s.Retry(ctx, pass.ReconcileError, err)
 		return
 	}
+	if err := s.checkMaster(pods); err != nil {
+		s.Enter(sparkv1.SchedulingFailure, err.Error())
+		return
+	}
 	ready, counts := pass.CountReady(pods), s.cluster.Spec.ClusterTolerations.InstanceConfig
-	if eviction := s.gate.Supervise(ctx, s.Pass, ready); eviction != "" {
+	allReady := func(role string, admitted int32) bool { return ready[role] >= admitted }
+	if eviction := s.gate.Supervise(ctx, s.Pass, allReady); eviction != "" {
 		lifecycle.Enter(&s.cluster.Status, lifecycle.Suspension(eviction, s.Now))
 	} else if ready[sparkv1.Master] == 0 || int64(ready[sparkv1.Worker]) < min(counts.InitWorkers, counts.MinWorkers) {
 		s.Wait = starting
 	}
+}
+
+// checkMaster leaves workers out, since one that Kueue holds is no reason to stop a cluster that works.
+func (s *step) checkMaster(pods []corev1.Pod) error {
+	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[sparkv1.RoleLabel] == sparkv1.Master })
+	if i < 0 {
+		return nil
+	}
+	return queue.CheckPod(s.Pass, &pods[i])
 }
 
 // fail leaves no half of a cluster running, and no quota held, behind the final state.

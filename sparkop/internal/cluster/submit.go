@@ -146,7 +146,7 @@ func (s *step) ensure(ctx context.Context, object client.Object) error {
 		return s.Taken(object, nil)
 	}
 	if set, ok := object.(*appsv1.StatefulSet); ok && err == nil {
-		if err := queue.CheckQueuedOnce(set, set.Spec.Template.ObjectMeta); err != nil {
+		if err := queue.CheckQueuedOnce(s.Pass, set, set.Spec.Template); err != nil {
 			return pass.Reject(err)
 		}
 	}

@@ -2,8 +2,6 @@ package driver
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"math/big"
 	"regexp"
 	"strings"
 
@@ -14,32 +12,15 @@ import (
 	"github.com/nodewell-io/nodewell/sparkop/internal/sparkconf"
 )
 
-// ID returns Spark's ID for the current attempt, from which its objects take their names.
-func ID(app *sparkv1.SparkApplication) string {
-	if id := app.Spec.SparkConf["spark.app.id"]; id != "" {
-		return id
-	}
-	id := app.Name + "-" + attemptID(app)
-	if len(id) > 46 {
-		return id[:9] + "-" + digest(app.Namespace, app.Name, attemptID(app))
-	}
-	return id
-}
+func (b *builder) podName() string { return cmp.Or(b.Get(k+"driver.pod.name"), b.prefix+"-driver") }
 
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "/")))
-	return new(big.Int).SetBytes(sum[:]).Text(36)[:36]
-}
-
-func confMapName(id string) string     { return id + "-spark-drv-conf-map" }
-func templateMapName(id string) string { return id + "-driver-podspec-conf-map" }
-
-func (b *builder) podName() string { return cmp.Or(b.Get(k+"driver.pod.name"), b.id+"-driver") }
-
-// newBuilder works out the effective properties.
+// newBuilder works out the effective properties. After an error, nothing may be built from them.
 func newBuilder(app *sparkv1.SparkApplication) *builder {
-	b := &builder{Conf: sparkconf.New(app.Spec.SparkConf, app.Spec.RuntimeVersions.SparkVersion), app: app, id: ID(app)}
-	b.Set("spark.app.id", b.id)
+	b := &builder{Conf: sparkconf.New(app.Spec.SparkConf, app.Spec.RuntimeVersions.SparkVersion), app: app}
+	b.id = cmp.Or(b.Get(appIDKey), uniqueID(app))
+	b.prefix = namePrefix(app, b.id)
+	b.checkLimits()
+	b.Set(appIDKey, b.id)
 	b.Set(k+"namespace", app.Namespace)
 	for key, value := range b.ownLabels() {
 		for _, prefix := range []string{"driver.label.", "driver.service.label.", "executor.label."} {
@@ -57,48 +38,23 @@ func newBuilder(app *sparkv1.SparkApplication) *builder {
 		b.Default("spark.authenticate", "true")
 		b.Default("spark.io.encryption.enabled", "true")
 	}
-	if !sparkconf.Dynamic(b.Values) && app.Spec.ApplicationTolerations.RestartConfig.RestartPolicy.Never() {
-		b.Default(k+"executor.deleteOnTermination", "false")
-	}
-	if app.Spec.Files != "" {
-		b.Default("spark.files", app.Spec.Files)
-	}
 	b.main = b.mainResource()
 	return b
 }
 
-func (b *builder) ownLabels() map[string]string {
-	return map[string]string{sparkv1.OperatorLabel: sparkv1.OperatorName, sparkv1.ApplicationLabel: b.app.Name}
+// retainExecutors keeps dead executors for their logs, if few can pile up. In a
+// queue it does not, since a dead one's sidecar would keep its place taken.
+func (b *builder) retainExecutors() {
+	const key = k + "executor.deleteOnTermination"
+	if _, queued := b.placements[sparkv1.Driver]; queued {
+		b.Default(key, "true")
+	} else if !sparkconf.Dynamic(b.Values) && b.app.Spec.ApplicationTolerations.RestartConfig.RestartPolicy.Never() {
+		b.Default(key, "false")
+	}
 }
 
-const (
-	pythonRunner = "org.apache.spark.deploy.PythonRunner"
-	rRunner      = "org.apache.spark.deploy.RRunner"
-	noResource   = "spark-internal"
-)
-
-// mainResource is what the driver runs, and the field that names it.
-type mainResource struct{ field, uri, language, class string }
-
-func (b *builder) mainResource() mainResource {
-	switch spec := &b.app.Spec; {
-	case spec.Jars != "":
-		b.Default("spark.jars", spec.Jars)
-		return mainResource{"spec.jars", spec.Jars, "java", spec.MainClass}
-	case spec.PyFiles != "":
-		script, libraries := spec.PyFiles, spec.PyFiles
-		if spec.MainClass == pythonRunner {
-			script, libraries, _ = strings.Cut(spec.PyFiles, ",")
-		}
-		if strings.TrimSpace(libraries) != "" {
-			b.Default("spark.submit.pyFiles", libraries)
-		}
-		return mainResource{"spec.pyFiles", script, "python", cmp.Or(spec.MainClass, pythonRunner)}
-	case spec.SparkRFiles != "":
-		return mainResource{"spec.sparkRFiles", spec.SparkRFiles, "r", cmp.Or(spec.MainClass, rRunner)}
-	default:
-		return mainResource{"spec.mainClass", noResource, "java", spec.MainClass}
-	}
+func (b *builder) ownLabels() map[string]string {
+	return map[string]string{sparkv1.OperatorLabel: sparkv1.OperatorName, sparkv1.ApplicationLabel: b.app.Name}
 }
 
 var schemePattern = regexp.MustCompile(`^[a-zA-Z][a-zA-Z0-9+.-]*:`)
@@ -114,9 +70,6 @@ const localFileAdvice = "names a file on the operator's disk; use local:// for o
 func (b *builder) refuseUnsupported() {
 	if b.app.Spec.DeploymentMode == sparkv1.ClientMode {
 		b.Check(&InvalidError{"spec.deploymentMode", "only ClusterMode is supported"})
-	}
-	if len(b.app.Name) > validation.LabelValueMaxLength {
-		b.Refuse("metadata.name", "must fit in a label, which holds %d characters", validation.LabelValueMaxLength)
 	}
 	if len(b.List(k+"driver.pod.featureSteps")) > 0 {
 		b.Refuse(k+"driver.pod.featureSteps", "custom steps need a JVM; use spec.driverSpec.podTemplateSpec")
@@ -156,9 +109,6 @@ func (b *builder) label() {
 		sparkv1.VersionLabel: b.app.Spec.RuntimeVersions.SparkVersion,
 		"spark-app-name":     strings.Trim(name, "-"),
 	}
-	if problems := validation.IsDNS1123Subdomain(b.id); len(problems) > 0 || len(b.id) > validation.LabelValueMaxLength {
-		b.Refuse("spark.app.id", "%q must be a lower-case DNS name of at most 63 characters, since objects are named after it", b.id)
-	}
 	custom := b.substituted(k + "driver.label.")
 	for key, value := range sparkconf.Sorted(custom) {
 		if _, ok := reserved[key]; ok {
@@ -170,6 +120,9 @@ func (b *builder) label() {
 	}
 	b.selector = podspec.Merge(custom, reserved)
 	b.pod.Labels = podspec.Merge(b.pod.Labels, b.selector)
+	if n := len(b.pod.Labels); n > maxLabels {
+		b.Refuse(k+"driver.label.*", "the driver would have %d labels with its template's, and the limit is %d", n, maxLabels)
+	}
 }
 
 // substituted returns the labels or annotations under a prefix, with Spark's placeholders filled in.

@@ -16,7 +16,7 @@ import (
 
 func (b *builder) basics() {
 	b.image()
-	b.resources()
+	b.setResources(sparkv1.Driver, &b.container.Resources)
 	for _, port := range b.ports(b.First("spark.driver.blockManager.port", "spark.blockManager.port")) {
 		b.container.Ports = append(b.container.Ports, corev1.ContainerPort{Name: port.Name, ContainerPort: port.Port, Protocol: port.Protocol})
 	}

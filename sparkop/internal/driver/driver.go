@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,9 +24,9 @@ type Objects struct {
 	// Before are the ConfigMaps of spec.configMapSpecs.
 	Before []client.Object
 	Pod    *corev1.Pod
-	// After ends with the ConfigMap of properties. The pod cannot start without
-	// that one, and so never starts without the others.
-	After []client.Object
+	After  []client.Object
+	// Properties is the ConfigMap that the pod cannot start without.
+	Properties *corev1.ConfigMap
 }
 
 // An InvalidError is a mistake that ends an attempt as Failed. Every other error
@@ -39,8 +38,9 @@ func (e *InvalidError) Error() string { return e.Field + ": " + e.Problem }
 type builder struct {
 	*sparkconf.Conf
 
-	app        *sparkv1.SparkApplication
-	id         string
+	app *sparkv1.SparkApplication
+	// id is Spark's ID for the attempt, and prefix starts the names of its objects.
+	id, prefix string
 	main       mainResource
 	placements podspec.Placements
 	// pod lacks Spark's container, which joins it last.
@@ -82,7 +82,11 @@ var steps = []struct {
 // arguments always give the same objects. An error names the key or field at fault.
 func Build(app *sparkv1.SparkApplication, placements podspec.Placements) (*Objects, error) {
 	b := newBuilder(app)
+	if err := b.Err(); err != nil {
+		return nil, err
+	}
 	b.placements = placements
+	b.retainExecutors()
 	b.refuseUnsupported()
 	b.pod, b.container = b.template(sparkv1.Driver)
 	placements[sparkv1.Driver].Apply(&b.pod)
@@ -95,7 +99,9 @@ func Build(app *sparkv1.SparkApplication, placements podspec.Placements) (*Objec
 	b.configMaps()
 	b.exposures()
 	b.properties()
-	b.assemble()
+	if b.Err() == nil {
+		b.assemble()
+	}
 	if err := b.Err(); err != nil {
 		return nil, err
 	}
@@ -106,7 +112,7 @@ func Build(app *sparkv1.SparkApplication, placements podspec.Placements) (*Objec
 // edited since, it returns the objects under the names that the driver mounts.
 func Complete(app *sparkv1.SparkApplication, pod *corev1.Pod, placements podspec.Placements) (*Objects, error) {
 	app = app.DeepCopy()
-	app.Spec.SparkConf = podspec.Merge(app.Spec.SparkConf, map[string]string{"spark.app.id": pod.Labels[sparkv1.AppIDLabel], k + "driver.pod.name": pod.Name})
+	app.Spec.SparkConf = podspec.Merge(app.Spec.SparkConf, map[string]string{appIDKey: pod.Labels[sparkv1.AppIDLabel], k + "driver.pod.name": pod.Name})
 	app.Annotations = map[string]string{sparkv1.ColocateAnnotation: pod.Annotations[sparkv1.ColocateAnnotation]}
 	if slices.ContainsFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.Name == templateVolume }) {
 		placements = podspec.Merge(podspec.Placements{sparkv1.Executor: {}}, placements)
@@ -158,14 +164,14 @@ const (
 )
 
 func (b *builder) properties() {
-	configMap := &corev1.ConfigMap{ObjectMeta: b.meta(confMapName(b.id)), Immutable: new(true), Data: map[string]string{
+	configMap := &corev1.ConfigMap{ObjectMeta: b.meta(b.prefix + propertiesSuffix), Immutable: new(true), Data: map[string]string{
 		propertiesFile:  b.Properties(),
 		k + "namespace": b.app.Namespace,
 	}}
 	if b.deferred != "" {
 		configMap.Data[templateKey] = b.deferred
 	}
-	b.add(configMap)
+	b.objects.Properties = configMap
 	b.env("SPARK_CONF_DIR", confDir)
 	b.mount(corev1.VolumeMount{Name: confVolume, MountPath: confDir},
 		configMapVolume(configMap.Name, corev1.KeyToPath{Key: propertiesFile, Path: propertiesFile, Mode: new(int32(0o644))}))
@@ -179,13 +185,13 @@ func (b *builder) assemble() {
 	if b.deferred != "" {
 		pod.Annotations[sparkv1.ColocateAnnotation] = b.app.Annotations[sparkv1.ColocateAnnotation]
 	}
-	pod.OwnerReferences = []metav1.OwnerReference{sparkv1.OwnerReference(b.app)}
+	pod.OwnerReferences = []metav1.OwnerReference{sparkv1.ControllerReference(b.app)}
 	pod.Spec.Containers = append(pod.Spec.Containers, b.container)
 	podspec.Harden(&pod.Spec)
 	b.objects.Pod = pod
 
 	seen := map[string]client.Object{}
-	for _, object := range slices.Concat(b.objects.Before, b.objects.After) {
+	for _, object := range slices.Concat(b.objects.Before, b.objects.After, []client.Object{b.objects.Properties}) {
 		object.SetLabels(podspec.Merge(pod.Labels, object.GetLabels(), b.ownLabels()))
 		kind := cmp.Or(object.GetObjectKind().GroupVersionKind().Kind, reflect.TypeOf(object).Elem().Name())
 		name := kind + " " + object.GetName()
@@ -194,19 +200,6 @@ func (b *builder) assemble() {
 		}
 		seen[name] = object
 	}
-}
-
-func attemptID(app *sparkv1.SparkApplication) string {
-	return strconv.FormatInt(app.Status.Attempt().ID, 10)
-}
-
-// OfCurrentAttempt reports whether a driver that the application owns belongs to its current attempt.
-func OfCurrentAttempt(pod *corev1.Pod, app *sparkv1.SparkApplication) bool {
-	if attempt, ok := pod.Annotations[sparkv1.AttemptAnnotation]; ok {
-		return attempt == attemptID(app)
-	}
-	// The Apache operator made it. With a fixed spark.app.id, only its deletion marks an earlier one.
-	return pod.Labels[sparkv1.AppIDLabel] == ID(app) && (pod.DeletionTimestamp == nil || !app.Status.Phase().Held())
 }
 
 // SparkContainer returns the name of the container in which a driver runs Spark.

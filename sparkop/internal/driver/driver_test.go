@@ -51,7 +51,7 @@ func last[T client.Object](t *testing.T, objects *Objects) (found T) {
 
 func propertiesOf(t *testing.T, objects *Objects) []string {
 	t.Helper()
-	return strings.Split(last[*corev1.ConfigMap](t, objects).Data[propertiesFile], "\n")
+	return strings.Split(objects.Properties.Data[propertiesFile], "\n")
 }
 
 func spark(objects *Objects) corev1.Container {
@@ -65,7 +65,7 @@ func TestObjectsAreNamedAfterTheAttemptAndNeverVary(t *testing.T) {
 	a.Status.CurrentAttemptSummary = &sparkv1.AttemptSummary{AttemptInfo: sparkv1.AttemptInfo{ID: 2}}
 	before, objects := a.DeepCopy(), build(t, a)
 	names := []string{objects.Pod.Name}
-	for _, object := range objects.After {
+	for _, object := range append(objects.After, objects.Properties) {
 		names = append(names, object.GetName())
 		assert.Subset(t, object.GetLabels(), objects.Pod.Labels)
 	}
@@ -80,7 +80,8 @@ func TestObjectsAreNamedAfterTheAttemptAndNeverVary(t *testing.T) {
 func TestLongAndOddNamesStillGiveValidOnes(t *testing.T) {
 	a := app(t, "", "")
 	a.Name = strings.Repeat("long-name-", 5) + "x"
-	assert.Equal(t, "long-name-4k4a6wqoxdzdipkz4xwwhcm2ttuu8wqs17tx", ID(a))
+	assert.Equal(t, "long-name-4k4a6wqoxdzdipkz4xwwhcm2ttuu8wqs17tx", attemptName(a))
+	assert.Regexp(t, "^long-name-4k4a6wqoxdzdipkz4xwwhcm-[0-9a-z]{8}$", uniqueID(a))
 
 	a.Name = "1.pi"
 	objects := build(t, a)
@@ -104,9 +105,9 @@ func TestMemoryIsHeapPlusOverhead(t *testing.T) {
 
 func TestTheMainResourceAndItsClass(t *testing.T) {
 	for spec, c := range map[string]struct{ args, property string }{
-		`jars: "s3a://b/a.jar", pyFiles: "local:///x.py"`: {"--class Main s3a://b/a.jar", `spark.jars=s3a\://b/a.jar`},
-		`mainClass: "", jars: "local:///a.jar"`:           {"local:///a.jar", k + "resource.type=java"},
-		python:                                            {"--class " + pythonRunner + " local:///main.py", `spark.submit.pyFiles=local\:///main.py`},
+		`jars: "s3a://b/a.jar"`:                 {"--class Main s3a://b/a.jar", `spark.jars=s3a\://b/a.jar`},
+		`mainClass: "", jars: "local:///a.jar"`: {"local:///a.jar", k + "resource.type=java"},
+		python:                                  {"--class " + pythonRunner + " local:///main.py", `spark.submit.pyFiles=local\:///main.py`},
 		`mainClass: ` + pythonRunner + `, pyFiles: "local:///a.py,local:///b.py"`: {"--class " + pythonRunner + " local:///a.py", `spark.submit.pyFiles=local\:///b.py`},
 		`mainClass: "", sparkRFiles: "local:///a.R"`:                              {"--class " + rRunner + " local:///a.R", k + "resource.type=r"},
 		`files: "local:///f", driverArgs: ["$(HOME)"]`:                            {"--class Main spark-internal $$(HOME)", `spark.files=local\:///f`},
@@ -237,7 +238,7 @@ func TestAPodSetIsTheTemplateWithSparksSelectorsAndRequests(t *testing.T) {
 	got, err := yaml.Marshal(sets[1].Template.Spec)
 	require.NoError(t, err)
 	assert.YAMLEq(t, `{nodeSelector: {a: all, b: role, c: template}, initContainers: [{name: init, resources: {}}], containers: [{name: sidecar, resources: {}},
-		{name: spark-kubernetes-executor, resources: {requests: {cpu: "4", memory: 2977Mi, nvidia.com/gpu: "2"}, limits: {nvidia.com/gpu: "2"}}}]}`, string(got))
+		{name: spark-kubernetes-executor, resources: {requests: {cpu: "4", memory: 2977Mi, nvidia.com/gpu: "2"}, limits: {memory: 2977Mi, nvidia.com/gpu: "2"}}}]}`, string(got))
 
 	_, err = PodSets(app(t, "spark.memory.offHeap.enabled: 'true', spark.memory.offHeap.size: '1024'", ""))
 	assert.ErrorContains(t, err, "spark.memory.offHeap.size")

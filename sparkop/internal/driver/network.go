@@ -39,9 +39,9 @@ func (b *builder) service() {
 			b.Refuse(key, "cannot be set, since the driver's address comes from its pod and its Service")
 		}
 	}
-	name := b.id + "-driver-svc"
+	name := b.prefix + "-driver-svc"
 	if len(validation.IsDNS1035Label(name)) > 0 {
-		name = "spark-" + digest(b.app.Namespace, b.id) + "-driver-svc"
+		name = "spark-" + digest(b.app.Namespace, b.prefix) + "-driver-svc"
 	}
 	const prefix = k + "driver.service."
 	service := &corev1.Service{ObjectMeta: b.meta(name), Spec: corev1.ServiceSpec{
@@ -62,7 +62,7 @@ func (b *builder) service() {
 }
 
 func (b *builder) networkPolicy() {
-	b.add(&networkingv1.NetworkPolicy{ObjectMeta: b.meta(b.id + "-policy"), Spec: networkingv1.NetworkPolicySpec{
+	b.add(&networkingv1.NetworkPolicy{ObjectMeta: b.meta(b.prefix + "-policy"), Spec: networkingv1.NetworkPolicySpec{
 		PodSelector: metav1.LabelSelector{MatchLabels: map[string]string{sparkv1.AppIDLabel: b.id, sparkv1.RoleLabel: sparkv1.Executor}},
 		PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
 		Ingress: []networkingv1.NetworkPolicyIngressRule{{From: []networkingv1.NetworkPolicyPeer{

@@ -12,14 +12,16 @@ import (
 	"github.com/nodewell-io/nodewell/sparkop/internal/sparkconf"
 )
 
-func (b *builder) resources() {
-	r, requests := &b.container.Resources, b.requests(sparkv1.Driver)
+// setResources gives a role's Spark container the requests and limits that Spark gives it.
+func (b *builder) setResources(role string, r *corev1.ResourceRequirements) {
+	requests := b.requests(role)
 	r.Requests = podspec.Merge(r.Requests, requests)
-	r.Limits = podspec.Merge(r.Limits, b.devices(sparkv1.Driver), corev1.ResourceList{corev1.ResourceMemory: requests[corev1.ResourceMemory]})
-	if key := k + "driver.limit.cores"; b.Has(key) {
+	r.Limits = podspec.Merge(r.Limits, b.devices(role), corev1.ResourceList{corev1.ResourceMemory: requests[corev1.ResourceMemory]})
+	if key := k + role + ".limit.cores"; b.Has(key) {
 		limit := b.Quantity(key)
-		if r.Limits[corev1.ResourceCPU] = limit; limit.Cmp(*requests.Cpu()) < 0 {
-			b.Refuse(key, "%s is less than the %s that the driver requests", &limit, requests.Cpu())
+		r.Limits[corev1.ResourceCPU] = limit
+		if limit.Cmp(*requests.Cpu()) < 0 {
+			b.Refuse(key, "%s is less than the %s that the %s requests", &limit, requests.Cpu(), role)
 		}
 	}
 }
@@ -86,10 +88,13 @@ func (b *builder) devices(role string) corev1.ResourceList {
 // PodSets returns the pods that an application counts against a quota, or why
 // they cannot be known in advance.
 func PodSets(app *sparkv1.SparkApplication) ([]podspec.Set, error) {
-	if sparkconf.Dynamic(app.Spec.SparkConf) {
-		return nil, fmt.Errorf("%s: an application in a Kueue queue needs a fixed number of executors", sparkconf.DynamicAllocation)
+	if key := sparkconf.DynamicKey(app.Spec.SparkConf); key != "" {
+		return nil, fmt.Errorf("%s: an application in a Kueue queue needs a fixed number of executors", key)
 	}
 	b := newBuilder(app)
+	if err := b.Err(); err != nil {
+		return nil, err
+	}
 	for _, role := range sparkv1.ApplicationKind.Roles {
 		if key := k + role + ".label.kueue.x-k8s.io/queue-name"; b.Has(key) {
 			b.Refuse(key, "the application is in a queue already, so Kueue would count its pods twice")
@@ -106,14 +111,8 @@ func PodSets(app *sparkv1.SparkApplication) ([]podspec.Set, error) {
 func (b *builder) podSet(role string, count int32) podspec.Set {
 	template, container := b.template(role)
 	template.Spec.NodeSelector = b.nodeSelector(role, &template)
-	r, devices := &container.Resources, b.devices(role)
-	r.Requests = podspec.Merge(r.Requests, b.requests(role), devices)
-	r.Limits = podspec.Merge(r.Limits, devices)
-	// Spark replaces these limits. Kueue would refuse a request above one left from the template.
-	delete(r.Limits, corev1.ResourceMemory)
-	if b.Has(k + role + ".limit.cores") {
-		delete(r.Limits, corev1.ResourceCPU)
-	}
+	b.setResources(role, &container.Resources)
+	container.Resources.Requests = podspec.Merge(container.Resources.Requests, b.devices(role))
 	template.Spec.Containers = append(template.Spec.Containers, container)
 	return podspec.Set{Role: role, Count: count, Template: template}
 }

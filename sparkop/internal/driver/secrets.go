@@ -25,7 +25,7 @@ func (b *builder) credentials() {
 
 func (b *builder) mountToken() {
 	const dir, file = "/mnt/secrets/spark-kubernetes-credentials", "oauth-token"
-	secret := &corev1.Secret{ObjectMeta: b.meta(b.id + "-kubernetes-credentials"), Immutable: new(true)}
+	secret := &corev1.Secret{ObjectMeta: b.meta(b.prefix + "-kubernetes-credentials"), Immutable: new(true)}
 	secret.Data = map[string][]byte{file: []byte(b.Get(authenticate + "oauthToken"))}
 	b.add(secret)
 	b.mount(corev1.VolumeMount{Name: "kubernetes-credentials", MountPath: dir}, secretVolume(secret.Name))

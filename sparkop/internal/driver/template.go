@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
@@ -79,10 +78,10 @@ func (b *builder) executorTemplate() {
 	if b.colocates() {
 		b.deferred = string(document)
 	} else {
-		b.add(templateMap(b.meta(templateMapName(b.id)), string(document)))
+		b.add(templateMap(b.meta(b.prefix+templateSuffix), string(document)))
 	}
 	b.mount(corev1.VolumeMount{Name: templateVolume, MountPath: templateDir},
-		configMapVolume(templateMapName(b.id), corev1.KeyToPath{Key: templateKey, Path: templateFile}))
+		configMapVolume(b.prefix+templateSuffix, corev1.KeyToPath{Key: templateKey, Path: templateFile}))
 	b.Set(k+"executor.podTemplateFile", templateDir+"/"+templateFile)
 }
 
@@ -103,16 +102,10 @@ type Deferred struct {
 	pod  corev1.Pod
 }
 
-// PropertiesKey names the ConfigMap to give to [ReadDeferred].
-func PropertiesKey(driver *corev1.Pod) client.ObjectKey {
-	return client.ObjectKey{Namespace: driver.Namespace, Name: confMapName(driver.Labels[sparkv1.AppIDLabel])}
-}
-
 // ReadDeferred takes the executor template from a driver's ConfigMap of properties.
-func ReadDeferred(driver *corev1.Pod, properties *corev1.ConfigMap) (*Deferred, error) {
-	d := &Deferred{meta: metav1.ObjectMeta{
-		Name: templateMapName(driver.Labels[sparkv1.AppIDLabel]), Namespace: driver.Namespace, Labels: properties.Labels,
-	}}
+func ReadDeferred(app *sparkv1.SparkApplication, driver *corev1.Pod, properties *corev1.ConfigMap) (*Deferred, error) {
+	d := &Deferred{meta: configMapOf(app, driver, templateSuffix).ObjectMeta}
+	d.meta.Labels = properties.Labels
 	if err := json.Unmarshal([]byte(properties.Data[templateKey]), &d.pod); err != nil {
 		return nil, fmt.Errorf("reading the executor template in ConfigMap %s: %w", properties.Name, err)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/podspec"
@@ -32,6 +33,10 @@ func (b *builder) volumes(role string) []volume {
 		prefix := root + kind + "." + name + "."
 		if len(volumes) > 0 && volumes[len(volumes)-1].prefix == prefix {
 			continue
+		}
+		if len(volumes) == maxVolumes {
+			b.Refuse(root+"*", "describe more than %d volumes", maxVolumes)
+			return nil
 		}
 		v := volume{prefix, b.volumeMount(prefix, name), b.volumeSource(prefix, kind)}
 		if slices.ContainsFunc(volumes, func(other volume) bool { return other.mount.MountPath == v.mount.MountPath }) {
@@ -74,9 +79,12 @@ func (b *builder) volumeSource(prefix, kind string) (source corev1.VolumeSource)
 	case "nfs":
 		source.NFS = &corev1.NFSVolumeSource{Server: b.required(options + "server"), Path: b.required(options + "path")}
 	case "persistentVolumeClaim":
-		source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{
-			ClaimName: b.required(options + "claimName"), ReadOnly: b.Bool(prefix + "mount.readOnly"),
+		name := b.required(options + "claimName")
+		if len(name) > validation.DNS1123SubdomainMaxLength {
+			b.Refuse(options+"claimName", "has more than %d characters", validation.DNS1123SubdomainMaxLength)
+			break
 		}
+		source.PersistentVolumeClaim = &corev1.PersistentVolumeClaimVolumeSource{ClaimName: name, ReadOnly: b.Bool(prefix + "mount.readOnly")}
 	default:
 		b.Refuse(prefix+"*", "%q is not hostPath, emptyDir, nfs or persistentVolumeClaim", kind)
 	}
@@ -86,7 +94,7 @@ func (b *builder) volumeSource(prefix, kind string) (source corev1.VolumeSource)
 func (b *builder) mountVolumes() {
 	for i, v := range b.volumes(sparkv1.Driver) {
 		if claim := v.source.PersistentVolumeClaim; claim != nil {
-			claim.ClaimName = strings.ReplaceAll(claim.ClaimName, "OnDemand", fmt.Sprintf("%s-driver-pvc-%d", b.id, i))
+			claim.ClaimName = strings.ReplaceAll(claim.ClaimName, "OnDemand", fmt.Sprintf("%s-driver-pvc-%d", b.prefix, i))
 			if b.Has(v.prefix+"options.storageClass") && b.Has(v.prefix+"options.sizeLimit") {
 				b.claim(v.prefix, claim.ClaimName)
 			}

@@ -42,7 +42,7 @@ func Observe(app *sparkv1.SparkApplication, o Observation, now time.Time) Verdic
 		if deadline := current.Time().Add(o.MissingGrace); now.Before(deadline) {
 			return Verdict{Deadline: deadline}
 		}
-		return Verdict{States: []sparkv1.State{NewState(sparkv1.Failed, "The driver pod is gone.", now)}, ByAbsence: true}
+		return Verdict{States: []sparkv1.State{DriverGone(now)}, ByAbsence: true}
 	}
 	if state, ended := Ending(app, o.Driver, now); ended {
 		return Verdict{States: []sparkv1.State{state}}
@@ -63,6 +63,11 @@ func Observe(app *sparkv1.SparkApplication, o Observation, now time.Time) Verdic
 		v.States, v.ByAbsence = append(v.States, withDriver(NewState(phase, fmt.Sprintf("%s within %v.", what, limit), now), o.Driver)), true
 	}
 	return v
+}
+
+// DriverGone returns the state of an attempt whose driver has vanished.
+func DriverGone(now time.Time) sparkv1.State {
+	return NewState(sparkv1.Failed, "The driver pod is gone.", now)
 }
 
 // These hold no counts, so that a repeated state repeats its event instead of adding one.
@@ -196,7 +201,7 @@ func sparkExit(pod *corev1.Pod) *corev1.ContainerStateTerminated {
 
 // MayRun reports whether Spark runs in a driver pod, or may yet.
 func MayRun(pod *corev1.Pod) bool {
-	return pod != nil && pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed && sparkExit(pod) == nil
+	return pod != nil && !podspec.Finished(pod) && sparkExit(pod) == nil
 }
 
 func withDriver(state sparkv1.State, pod *corev1.Pod) sparkv1.State {

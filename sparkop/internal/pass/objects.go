@@ -89,8 +89,9 @@ func (p *Pass) Lookup(ctx context.Context, like client.Object) (*metav1.PartialO
 }
 
 // Delete deletes this very object, and never a newer one of its name.
+// Preconditions among the options take the place of that one.
 func (p *Pass) Delete(ctx context.Context, object client.Object, options ...client.DeleteOption) error {
-	err := p.API.Delete(ctx, object, append(options, client.Preconditions{UID: new(object.GetUID())})...)
+	err := p.API.Delete(ctx, object, append([]client.DeleteOption{client.Preconditions{UID: new(object.GetUID())}}, options...)...)
 	if client.IgnoreNotFound(err) != nil {
 		return fmt.Errorf("deleting %s: %w", p.Describe(object), err)
 	}

@@ -70,10 +70,10 @@ type Pass struct {
 	Wait lifecycle.Wait
 	// Finalizer says whether the owner should have the operator's. It starts as it is.
 	Finalizer bool
+	// OnceSaved, if set, runs after the status that this pass leaves has been stored.
+	OnceSaved func(context.Context)
 
-	next      time.Duration
-	busy      func() bool
-	postponed bool
+	next time.Duration
 }
 
 // A Memo is what the process remembers of an owner between passes. It saves
@@ -84,8 +84,10 @@ type Memo struct {
 		id int64
 		// Requested says that a driver or master may exist that no read has shown.
 		Requested bool
-		// Created names a driver that has all its objects, though no status says so yet.
-		Created string
+		// Properties is the one ConfigMap that a driver still lacks, as it was built with that driver.
+		Properties *corev1.ConfigMap
+		// Configured says that the driver has been given it.
+		Configured bool
 		// Cached says that the cache has shown the driver while it was being stopped.
 		Cached bool
 		// Absent says that a live read found no master.
@@ -123,13 +125,6 @@ func (p *Pass) Reached(t time.Time) bool {
 		return false
 	}
 	return true
-}
-
-// Postpone reports whether other resources wait for a worker. If so, this pass
-// saves nothing, and the owner's next one comes after those that ask for pods.
-func (p *Pass) Postpone() bool {
-	p.postponed = p.busy != nil && p.busy()
-	return p.postponed
 }
 
 // Enter moves the owner to a state.

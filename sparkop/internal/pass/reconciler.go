@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
-	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nodewell-io/nodewell/services/apierror"
@@ -31,8 +30,6 @@ type Reconciler struct {
 	New func() sparkv1.Resource
 	// Step does the kind's work.
 	Step func(context.Context, *Pass)
-	// Busy reports whether resources are waiting for a worker. Nil is never.
-	Busy func() bool
 
 	mu    sync.Mutex
 	memos map[client.ObjectKey]ownedMemo
@@ -51,7 +48,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		r.forget(req.NamespacedName)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	p := &Pass{Env: r.Env, Owner: owner, Now: r.Env.Clock.Now(), Memo: r.memo(owner), busy: r.Busy}
+	p := &Pass{Env: r.Env, Owner: owner, Now: r.Env.Clock.Now(), Memo: r.memo(owner)}
 	if kubemeta.Older(owner.GetResourceVersion(), p.Memo.written) {
 		return reconcile.Result{RequeueAfter: catchUp}, nil
 	}
@@ -62,9 +59,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	before := owner.SparkStatus().DeepCopy()
 	lifecycle.Begin(owner, p.Now)
-	if r.Step(ctx, p); p.postponed {
-		return reconcile.Result{RequeueAfter: time.Millisecond, Priority: new(handler.LowPriority)}, nil
-	}
+	r.Step(ctx, p)
 	lifecycle.SetConditions(owner, p.Wait, p.Now)
 	if err := p.save(ctx, before); client.IgnoreNotFound(err) != nil {
 		p.next = 0 // The delays were chosen for a state that was not saved.
@@ -120,6 +115,9 @@ func (p *Pass) save(ctx context.Context, before *sparkv1.Status) error {
 		}
 		p.Event(kind, string(phase), state.Message)
 		p.Transitions.WithLabelValues(p.Owner.SparkKind().Name, string(phase)).Inc()
+	}
+	if p.OnceSaved != nil {
+		p.OnceSaved(ctx)
 	}
 	return nil
 }

@@ -89,7 +89,7 @@ func settled(p *pass.Pass, wl, want *kueue.Workload) bool {
 	case create:
 		return !hasWorkload(p)
 	case wait:
-		return sameHash(wl, want)
+		return sameHash(wl, want) && wl.Annotations[gatedByAnnotation] == want.Annotations[gatedByAnnotation]
 	case sleep, awaitDeletion:
 		return true
 	default:
@@ -150,8 +150,15 @@ func enqueue(ctx context.Context, p *pass.Pass, wl *kueue.Workload) error {
 // follow carries the owner's edits to a waiting Workload, which keeps its place.
 func follow(ctx context.Context, p *pass.Pass, wl, want *kueue.Workload) error {
 	before := wl.DeepCopy()
-	metav1.SetMetaDataAnnotation(&wl.ObjectMeta, podSetsHashAnnotation, want.Annotations[podSetsHashAnnotation])
+	delete(wl.Annotations, gatedByAnnotation)
+	if gates, ok := want.Annotations[gatedByAnnotation]; ok {
+		metav1.SetMetaDataAnnotation(&wl.ObjectMeta, gatedByAnnotation, gates)
+	}
 	if !is(wl, kueue.WorkloadQuotaReserved) {
+		if !sameHash(wl, want) { // They ask for the same quota, but may differ in limits, which Kueue checks.
+			wl.Spec.PodSets = want.Spec.PodSets
+			metav1.SetMetaDataAnnotation(&wl.ObjectMeta, podSetsHashAnnotation, want.Annotations[podSetsHashAnnotation])
+		}
 		wl.Spec.QueueName, wl.Spec.MaximumExecutionTimeSeconds = want.Spec.QueueName, want.Spec.MaximumExecutionTimeSeconds
 		metav1.SetMetaDataLabel(&wl.ObjectMeta, QueueLabel, string(want.Spec.QueueName))
 	}
@@ -168,6 +175,9 @@ func announceWait(p *pass.Pass, wl *kueue.Workload) {
 		message += " It is deactivated: set its spec.active to true."
 	} else if requeue != nil && requeue.RequeueAt != nil {
 		message += " It is in back-off after an eviction."
+	}
+	if gates := wl.Annotations[gatedByAnnotation]; gates != "" {
+		message += " Its admission is gated by " + gates + "."
 	}
 	p.Wait = lifecycle.Wait{Reason: pending, Message: message}
 	noteWaiting(p)
@@ -198,8 +208,8 @@ func (g *Gate) Adopt(p *pass.Pass, admitted bool) {
 	}
 }
 
-// Resume is Admit for an owner that has its first pod but lacks the rest. Nothing
-// but a failed read holds it. admitted is as for [Gate.Adopt].
+// Resume is Admit for an owner that has its first pod but lacks the rest. If its
+// admission is gone or too small, it is suspended and queues again. admitted is as for [Gate.Adopt].
 func (g *Gate) Resume(ctx context.Context, p *pass.Pass, podSets PodSets, admitted bool) (_ podspec.Placements, ok bool, _ error) {
 	if g.Adopt(p, admitted); !wasAdmitted(p) {
 		return nil, true, nil
@@ -210,7 +220,8 @@ func (g *Gate) Resume(ctx context.Context, p *pass.Pass, podSets PodSets, admitt
 		return nil, false, nil
 	}
 	if !admits(wl, p.Owner) {
-		return nil, true, nil
+		lifecycle.Enter(p.Owner.SparkStatus(), lifecycle.Suspension(evictionMessage(p, wl), p.Now))
+		return nil, false, nil
 	}
 	if want, err := desired(p.Owner, podSets); err == nil && equivalent(wl, want) {
 		return place(ctx, p, wl, want)

@@ -11,9 +11,13 @@ import (
 	"github.com/nodewell-io/nodewell/sparkop/internal/pass"
 )
 
-// Supervise keeps the Workload of an owner that has pods up to date, given the
-// number of ready pods in each role. If the pods must stop, it returns why.
-func (g *Gate) Supervise(ctx context.Context, p *pass.Pass, ready map[string]int32) (eviction string) {
+// Readiness reports whether a role has the pods that it needs, given how many were admitted.
+// A role is asked about only if those before it have theirs.
+type Readiness func(role string, admitted int32) bool
+
+// Supervise keeps the Workload of an owner that has pods up to date.
+// If the pods must stop, it returns why.
+func (g *Gate) Supervise(ctx context.Context, p *pass.Pass, ready Readiness) (eviction string) {
 	if g.Workloads == nil {
 		return ""
 	}
@@ -57,7 +61,7 @@ func evictionMessage(p *pass.Pass, wl *kueue.Workload) string {
 	return fmt.Sprintf("Kueue evicted Workload %s (%s): %s", name, evicted.Reason, evicted.Message)
 }
 
-func maintain(ctx context.Context, p *pass.Pass, wl *kueue.Workload, ready map[string]int32) {
+func maintain(ctx context.Context, p *pass.Pass, wl *kueue.Workload, ready Readiness) {
 	before := wl.DeepCopy()
 	err := reprioritize(ctx, p, wl, wl)
 	if err == nil {
@@ -74,15 +78,15 @@ func maintain(ctx context.Context, p *pass.Pass, wl *kueue.Workload, ready map[s
 
 // reportReadiness never goes back on PodsReady. Spark replaces a lost executor,
 // and Kueue's recovery timeout would restart the whole job for it.
-func reportReadiness(ctx context.Context, p *pass.Pass, wl *kueue.Workload, ready map[string]int32) error {
+func reportReadiness(ctx context.Context, p *pass.Pass, wl *kueue.Workload, ready Readiness) error {
 	if is(wl, kueue.WorkloadPodsReady) {
 		return nil
 	}
 	before := wl.DeepCopy()
-	if slices.ContainsFunc(wl.Spec.PodSets, func(set kueue.PodSet) bool { return ready[string(set.Name)] < set.Count }) {
+	if slices.ContainsFunc(wl.Spec.PodSets, func(set kueue.PodSet) bool { return !ready(string(set.Name), set.Count) }) {
 		setWaitForStart(p, wl)
 	} else {
-		setCondition(p, wl, kueue.WorkloadPodsReady, true, kueue.WorkloadStarted, "All pods are ready.")
+		setCondition(p, wl, kueue.WorkloadPodsReady, true, kueue.WorkloadStarted, "The pods are ready.")
 	}
 	return updateStatus(ctx, p, before, wl)
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	resourcehelper "k8s.io/component-helpers/resource"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -31,22 +32,15 @@ const (
 	podSetLabel           = "kueue.x-k8s.io/podset"
 	localQueueLabel       = "kueue.x-k8s.io/local-queue-name"
 	clusterQueueLabel     = "kueue.x-k8s.io/cluster-queue-name"
+	gatedByAnnotation     = "kueue.x-k8s.io/admission-gated-by"
+	elasticAnnotation     = "kueue.x-k8s.io/elastic-job"
+	prebuiltKey           = "kueue.x-k8s.io/prebuilt-workload-name"
 	provisioningPrefix    = "provreq.kueue.x-k8s.io/"
 	podSetsHashAnnotation = "spark.operator/kueue-pod-sets-hash"
 )
 
 // Queued reports whether an owner asks for a queue.
 func Queued(owner metav1.Object) bool { return owner.GetLabels()[QueueLabel] != "" }
-
-// CheckQueuedOnce looks at a pod or a StatefulSet as it was stored, after Kueue's
-// webhooks. If they have queued it by itself, it would wait for a second quota.
-func CheckQueuedOnce(stored metav1.Object, template metav1.ObjectMeta) error {
-	if !WasAdmitted(template) || !Queued(stored) {
-		return nil
-	}
-	return fmt.Errorf("%s was given the label %s, so Kueue would count it twice; rename the LocalQueue \"default\", or turn off Kueue's pod and statefulset integrations",
-		stored.GetName(), QueueLabel)
-}
 
 // named returns the owner's Workload with only its name set.
 func named(owner sparkv1.Resource) *kueue.Workload {
@@ -59,16 +53,18 @@ type PodSets func() ([]podspec.Set, error)
 
 // desired returns the Workload that the owner would create, but for its priority.
 func desired(owner sparkv1.Resource, podSets PodSets) (*kueue.Workload, error) {
-	sets, err := podSets()
+	roles, err := podSets()
 	if err != nil {
 		return nil, err
 	}
-	wl, reference := named(owner), sparkv1.OwnerReference(owner)
-	reference.Controller = new(true)
-	wl.OwnerReferences = []metav1.OwnerReference{reference}
+	if err := refuseUnsupported(owner); err != nil {
+		return nil, err
+	}
+	wl := named(owner)
+	wl.OwnerReferences = []metav1.OwnerReference{sparkv1.ControllerReference(owner)}
 	wl.Labels = podspec.Merge(owner.GetLabels(), map[string]string{owner.SparkKind().NameLabel: owner.GetName(), jobUIDLabel: string(owner.GetUID())})
 	wl.Spec = kueue.WorkloadSpec{QueueName: kueue.LocalQueueName(owner.GetLabels()[QueueLabel]), Active: new(true)}
-	for _, set := range sets {
+	for _, set := range roles {
 		if Queued(&set.Template) {
 			return nil, fmt.Errorf("the %s's pod template has the label %s, so Kueue would count its pods twice", set.Role, QueueLabel)
 		}
@@ -84,15 +80,35 @@ func desired(owner sparkv1.Resource, podSets PodSets) (*kueue.Workload, error) {
 	sum, err := hash(wl.Spec.PodSets)
 	wl.Annotations = map[string]string{podSetsHashAnnotation: sum}
 	for key, value := range owner.GetAnnotations() {
-		if strings.HasPrefix(key, provisioningPrefix) {
+		if strings.HasPrefix(key, provisioningPrefix) || key == gatedByAnnotation && value != "" {
 			wl.Annotations[key] = value
 		}
 	}
 	return wl, err
 }
 
-func hash(sets []kueue.PodSet) (string, error) {
-	data, err := json.Marshal(sets)
+// refuseUnsupported refuses what only the kinds that are built into Kueue can do.
+func refuseUnsupported(owner metav1.Object) error {
+	annotations := owner.GetAnnotations()
+	if owner.GetLabels()[prebuiltKey] != "" || annotations[prebuiltKey] != "" {
+		return fmt.Errorf("%s is not supported, since the operator makes the Workload; remove it", prebuiltKey)
+	}
+	if value := annotations[elasticAnnotation]; value != "" && value != "false" {
+		return fmt.Errorf("annotation %s is not supported, since Kueue would never release the pods; remove it", elasticAnnotation)
+	}
+	return nil
+}
+
+// gainsGate reports whether want has an admission gate that wl lacks. Kueue allows only their removal.
+func gainsGate(wl, want *kueue.Workload) bool {
+	gates := func(wl *kueue.Workload) []string {
+		return strings.Fields(strings.ReplaceAll(wl.Annotations[gatedByAnnotation], ",", " "))
+	}
+	return !sets.New(gates(wl)...).HasAll(gates(want)...)
+}
+
+func hash(podSets []kueue.PodSet) (string, error) {
+	data, err := json.Marshal(podSets)
 	if err != nil {
 		return "", err
 	}
@@ -184,7 +200,7 @@ func decide(owner metav1.Object, wl, want *kueue.Workload) action {
 		return handBack
 	case !active(wl):
 		return sleep
-	case want == nil || !equivalent(wl, want):
+	case want == nil || !equivalent(wl, want) || gainsGate(wl, want):
 		return discard
 	case admits(wl, owner):
 		return start

@@ -203,7 +203,7 @@ func (w *world) requested(role string) *corev1.PodTemplateSpec {
 	}
 	if role == sparkv1.Executor {
 		var configMap corev1.ConfigMap
-		if !w.exists(pod.Labels[sparkv1.AppIDLabel]+"-driver-podspec-conf-map", &configMap) {
+		if !w.exists(pod.Name+"-podspec-conf-map", &configMap) {
 			return nil
 		}
 		pod = &corev1.Pod{}
@@ -279,6 +279,12 @@ func (w *world) launch() {
 // run takes the owner to RunningHealthy, with all its pods ready.
 func (w *world) run() {
 	w.launch()
+	w.startThreePods()
+	w.inState(sparkv1.RunningHealthy)
+}
+
+// startThreePods makes the driver or the master ready, and two pods of the other role.
+func (w *world) startThreePods() {
 	if w.isApp() {
 		w.makeReady(w.driver())
 	} else {
@@ -287,7 +293,6 @@ func (w *world) run() {
 	w.addPod("second-0", w.kind.Roles[1])
 	w.addPod("second-1", w.kind.Roles[1])
 	w.settle()
-	w.inState(sparkv1.RunningHealthy)
 }
 
 // drain settles, lets the pods go, and settles again.

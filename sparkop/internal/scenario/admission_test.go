@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
@@ -149,6 +150,11 @@ func TestPodsThatAreAllThereSurviveALostStatusWriteAndAnyEdit(t *testing.T) {
 		w.pass()
 		w.admit()
 		w.loseStatus()
+		if w.isApp() { // The Apache operator, and the first sparkop, let a driver start before they recorded it.
+			properties := &corev1.ConfigMap{ObjectMeta: w.meta("job-0-spark-drv-conf-map")}
+			properties.OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Pod", Name: w.driver().Name, UID: w.driver().UID}}
+			w.create(properties)
+		}
 		w.resize(5)
 		w.template("{spec: {nonsense: true}}")
 		w.restart()

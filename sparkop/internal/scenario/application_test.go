@@ -21,7 +21,7 @@ import (
 func TestANormalRunRecordsAndAnnouncesEveryState(t *testing.T) {
 	w := plainApp(t)
 	w.pass()
-	w.Equal([]string{"create Pod", "create Service", "create NetworkPolicy", "create ConfigMap", w.statusCall()}, w.calls)
+	w.Equal([]string{"get ConfigMap", "create Pod", "create Service", "create NetworkPolicy", w.statusCall(), "create ConfigMap"}, w.calls)
 	w.run()
 	w.True(meta.IsStatusConditionTrue(w.status().Conditions, sparkv1.ConditionReady))
 	w.Empty(w.owner().GetFinalizers(), "no quota is at stake")
@@ -37,35 +37,17 @@ func TestANormalRunRecordsAndAnnouncesEveryState(t *testing.T) {
 	w.Empty(w.calls)
 }
 
-func TestInABurstTheDriverComesFirstAndItsStatusLater(t *testing.T) {
-	w := plainApp(t)
-	w.reconciler.Busy = func() bool { return true }
-	w.Positive(w.pass())
-	w.Equal([]string{"create Pod", "create Service", "create NetworkPolicy", "create ConfigMap"}, w.calls)
-	w.stalePass()
-	w.Equal([]string{w.statusCall()}, w.calls)
-	w.Equal([]sparkv1.Phase{sparkv1.Submitted, sparkv1.DriverRequested}, w.history())
-}
-
 func TestCreationCutOffAtAnyRequestEndsWithOneDriverAndAllItsObjects(t *testing.T) {
-	for cut := range 12 {
+	for cut := range 13 {
 		t.Run(fmt.Sprint(cut), func(t *testing.T) {
 			w := plainApp(t)
 			w.edit("spec: {configMapSpecs: [{name: extra, data: {a: old}}], executorSpec: {podTemplateSpec: {}}}")
 			w.conf("spark.kubernetes.authenticate.driver.oauthToken", "token")
-			w.hook = func(_ string, _ any, do func() error) error {
-				if len(w.calls) > cut {
-					return answer(0)
-				}
-				return do()
-			}
-			w.pass()
-			w.hook = nil
+			w.dieAfter(cut)
 			if !w.started() {
 				w.edit("spec: {configMapSpecs: [{name: extra, data: {a: new}}]}")
 			}
 			w.conf("spark.app.id", "renamed")
-			w.restart()
 			w.settle()
 			w.inState(sparkv1.DriverRequested)
 			w.Len(w.pods(), 1)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/magiconair/properties"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -176,12 +176,11 @@ func (m *model) startPods() {
 	for _, set := range m.statefulSets() {
 		start(&set, set.Labels[sparkv1.RoleLabel], int(*set.Spec.Replicas))
 	}
-	var conf corev1.ConfigMap
-	if driver := m.driver(); driver != nil && driver.DeletionTimestamp == nil && runs(driver) && m.exists(driver.Labels[sparkv1.AppIDLabel]+"-spark-drv-conf-map", &conf) {
+	if driver, conf := m.driver(), m.properties(); conf != nil && driver.DeletionTimestamp == nil && runs(driver) {
 		m.makeReady(driver)
-		settings, err := (&properties.Loader{Encoding: properties.UTF8, DisableExpansion: true}).LoadBytes([]byte(conf.Data["spark.properties"]))
+		executors, err := strconv.Atoi(cmp.Or(conf["spark.executor.instances"], "2"))
 		m.NoError(err)
-		start(driver, sparkv1.Executor, settings.GetInt("spark.executor.instances", 2))
+		start(driver, sparkv1.Executor, executors)
 	}
 }
 
@@ -221,7 +220,6 @@ func (m *model) faultyPass() {
 		m.failure, m.applied = answer(code), code%100 == 0 && rapid.Bool().Draw(m.t, "applied")
 		m.crash = code == 0 && rapid.Bool().Draw(m.t, "crash")
 	}
-	m.reconciler.Busy = func() bool { return rapid.Bool().Draw(m.t, "busy") }
 	m.stalePass()
 	m.t.Logf("%v, then %s", m.calls, m.status().Phase())
 	if m.crash {

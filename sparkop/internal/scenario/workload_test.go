@@ -387,7 +387,11 @@ func TestAnUnreadableFlavorHoldsTheOwner(t *testing.T) {
 func TestPodsReadyNeedsEveryPodAndIsNeverTakenBack(t *testing.T) {
 	bothKinds(t, func(w *world) {
 		w.resize(3)
-		w.run()
+		if w.isApp() {
+			w.tolerate("instanceConfig: {initExecutors: 3}")
+		}
+		w.launch()
+		w.startThreePods()
 		w.Equal(kueue.WorkloadWaitForStart, w.condition(kueue.WorkloadPodsReady).Reason)
 		last := w.addPod("second-2", w.kind.Roles[1])
 		w.pass()

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation"
 )
 
 // K starts the keys of Spark's Kubernetes backend.
@@ -24,9 +26,26 @@ type Conf struct {
 	err error
 }
 
+// Limits on what is built from properties, far above what jobs have.
+const (
+	maxProperties = 5_000
+	maxListItems  = 10_000
+)
+
 // New copies the properties, with {{SPARK_VERSION}} replaced in image names.
+// If they are past a limit it copies none, and [Conf.Err] says so.
 func New(properties map[string]string, sparkVersion string) *Conf {
-	c := &Conf{Values: make(map[string]string, len(properties)+24)}
+	c := &Conf{}
+	if problems := validation.IsValidLabelValue(sparkVersion); len(problems) > 0 {
+		c.Refuse("spec.runtimeVersions.sparkVersion", "%.64q cannot be the value of a label: %s", sparkVersion, problems[0])
+	}
+	if len(properties) > maxProperties {
+		c.Refuse("spec.sparkConf", "has %d properties, and the limit is %d", len(properties), maxProperties)
+	}
+	if c.err != nil {
+		properties = nil
+	}
+	c.Values = make(map[string]string, len(properties)+24)
 	for key, value := range properties {
 		if strings.HasPrefix(key, K) && strings.HasSuffix(key, "container.image") {
 			value = strings.ReplaceAll(value, "{{SPARK_VERSION}}", sparkVersion)
@@ -103,15 +122,37 @@ func Sorted(m map[string]string) iter.Seq2[string, string] {
 	}
 }
 
-// List splits a value at commas, and drops blanks.
-func (c *Conf) List(key string) []string {
+// List splits a property at commas, and drops blanks.
+func (c *Conf) List(key string) []string { return c.Split(key, c.Get(key)) }
+
+// Split is List for the text of a field.
+func (c *Conf) Split(field, text string) []string {
 	var items []string
-	for item := range strings.SplitSeq(c.Get(key), ",") {
+	for item := range strings.SplitSeq(text, ",") {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
+		if len(items) > maxListItems {
+			c.Refuse(field, "lists more than %d items", maxListItems)
+			return nil
+		}
 	}
 	return items
+}
+
+// Extend adds to a list the items that it lacks.
+func (c *Conf) Extend(key string, items ...string) {
+	list := c.List(key)
+	listed := sets.New(list...)
+	for _, item := range items {
+		if !listed.Has(item) {
+			list = append(list, item)
+			listed.Insert(item)
+		}
+	}
+	if len(items) > 0 {
+		c.Set(key, strings.Join(list, ","))
+	}
 }
 
 // Bool reads true or false, in any case. An unset key is false.
@@ -161,10 +202,15 @@ func parse[T any](c *Conf, key string, fallback T, want string, read func(string
 	return value
 }
 
-// Dynamic reports whether the properties turn dynamic allocation on.
-func Dynamic(properties map[string]string) bool {
-	return strings.EqualFold(strings.TrimSpace(properties[DynamicAllocation]), "true")
-}
+// Dynamic reports whether the properties let Spark vary the number of executors.
+func Dynamic(properties map[string]string) bool { return DynamicKey(properties) != "" }
 
-// DynamicAllocation is the key that lets Spark vary the number of executors.
-const DynamicAllocation = "spark.dynamicAllocation.enabled"
+// DynamicKey returns the key that turns dynamic allocation on, if one does.
+func DynamicKey(properties map[string]string) string {
+	for _, key := range []string{"spark.dynamicAllocation.enabled", "spark.streaming.dynamicAllocation.enabled"} {
+		if strings.EqualFold(strings.TrimSpace(properties[key]), "true") {
+			return key
+		}
+	}
+	return ""
+}

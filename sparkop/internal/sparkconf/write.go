@@ -6,6 +6,13 @@ import (
 	"unicode"
 )
 
+const (
+	// maxFile is a little under the 1 MiB that a ConfigMap holds.
+	maxFile = 1_000_000
+	// maxOptions is a little under the 128 KiB that Linux allows one variable.
+	maxOptions = 128_000
+)
+
 // Properties returns the content of a Java properties file, in UTF-8 as Spark reads it.
 func (c *Conf) Properties() string {
 	var file strings.Builder
@@ -15,7 +22,14 @@ func (c *Conf) Properties() string {
 		writeProperty(&file, value, false)
 		file.WriteByte('\n')
 	}
+	c.limit("a properties file", file.Len(), maxFile)
 	return file.String()
+}
+
+func (c *Conf) limit(form string, size, most int) {
+	if size > most {
+		c.Refuse("spec.sparkConf", "takes %d bytes as %s, and the limit is %d", size, form, most)
+	}
 }
 
 func writeProperty(file *strings.Builder, text string, isKey bool) {
@@ -54,5 +68,7 @@ func (c *Conf) JavaOptions() string {
 		}
 		options = append(options, "-D"+optionKey.Replace(key)+`="`+optionValue.Replace(value)+`"`)
 	}
-	return strings.Join(options, " ")
+	text := strings.Join(options, " ")
+	c.limit("JVM options", len(text), maxOptions)
+	return text
 }

@@ -2,6 +2,7 @@ package standalone
 
 import (
 	"errors"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -35,11 +36,18 @@ func (b *builder) podSet(r role) podspec.Set {
 		heap, cores = heap+env.Size("SPARK_WORKER_MEMORY", sparkconf.Byte, 0), env.Count("SPARK_WORKER_CORES", 1)
 	}
 	heap /= sparkconf.MiB
-	requests := corev1.ResourceList{
+	estimates := corev1.ResourceList{
 		corev1.ResourceCPU:    *resource.NewQuantity(int64(cores), resource.DecimalSI),
 		corev1.ResourceMemory: sparkconf.Memory(heap + sparkconf.Overhead(heap, 0.1, sparkconf.MinOverhead)),
 	}
 	b.Check(env.Err())
-	spark.Resources.Requests = podspec.Merge(requests, spark.Resources.Limits, spark.Resources.Requests)
+	stated := podspec.Merge(spark.Resources.Limits, spark.Resources.Requests)
+	maps.DeleteFunc(estimates, func(name corev1.ResourceName, _ resource.Quantity) bool {
+		_, ok := stated[name]
+		return ok
+	})
+	// An estimate is a limit too. Kueue would take a missing one from a LimitRange, and
+	// refuse a request above it that the pod does not make.
+	spark.Resources.Requests, spark.Resources.Limits = podspec.Merge(estimates, stated), podspec.Merge(estimates, spark.Resources.Limits)
 	return podspec.Set{Role: r.name, Count: int32(r.replicas), Template: spec.Template}
 }

@@ -4,7 +4,6 @@ package standalone
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -24,6 +23,9 @@ import (
 
 // maxName leaves room in a label for "-master" and a StatefulSet's revision hash.
 const maxName = validation.LabelValueMaxLength - len("-master") - len("-0123456789")
+
+// maxWorkers protects the StatefulSet controller, which keeps something in memory for each replica.
+const maxWorkers = 10_000
 
 // role is what differs between the master and the workers.
 type role struct {
@@ -70,8 +72,8 @@ func (b *builder) validate() {
 		b.Refuse("metadata.name", "must start with a letter, hold no dot and have at most %d characters, since Services and pods are named after it", maxName)
 	}
 	c := b.counts
-	if min(c.InitWorkers, c.MinWorkers) < 0 || c.MinWorkers > c.MaxWorkers || max(c.InitWorkers, c.MaxWorkers) > math.MaxInt32 {
-		b.Refuse("spec.clusterTolerations.instanceConfig", "counts must be from 0 to %d, and minWorkers at most maxWorkers", math.MaxInt32)
+	if min(c.InitWorkers, c.MinWorkers) < 0 || c.MinWorkers > c.MaxWorkers || max(c.InitWorkers, c.MaxWorkers) > maxWorkers {
+		b.Refuse("spec.clusterTolerations.instanceConfig", "counts must be from 0 to %d, and minWorkers at most maxWorkers", maxWorkers)
 	}
 }
 
@@ -90,7 +92,11 @@ func Build(c *sparkv1.SparkCluster, placements podspec.Placements) ([]client.Obj
 		objects = append(objects, b.budget())
 	}
 	for _, object := range objects {
-		object.SetOwnerReferences([]metav1.OwnerReference{sparkv1.OwnerReference(c)})
+		owner := sparkv1.OwnerReference(c)
+		if _, hasPods := object.(*appsv1.StatefulSet); hasPods {
+			owner = sparkv1.ControllerReference(c)
+		}
+		object.SetOwnerReferences([]metav1.OwnerReference{owner})
 		object.SetLabels(podspec.Merge(object.GetLabels(), map[string]string{
 			sparkv1.OperatorLabel: sparkv1.OperatorName, sparkv1.ClusterLabel: c.Name, sparkv1.VersionLabel: c.Spec.RuntimeVersions.SparkVersion,
 		}))
@@ -176,7 +182,9 @@ func (b *builder) statefulSet(r role, placements podspec.Placements) *appsv1.Sta
 	pod.SchedulerName = cmp.Or(b.Get(sparkconf.K+"scheduler.name"), pod.SchedulerName, corev1.DefaultSchedulerName)
 	pod.TerminationGracePeriodSeconds = cmp.Or(pod.TerminationGracePeriodSeconds, new(int64(0)))
 	if r.name == sparkv1.Worker {
-		podspec.AddEnv(spark, "SPARK_LOG_DIR", "/opt/spark/work/logs")
+		if !podspec.HasEnv(spark, "SPARK_LOG_DIR") {
+			podspec.AddEnv(spark, "SPARK_LOG_DIR", "/opt/spark/work/logs")
+		}
 		pod.DNSConfig = cmp.Or(pod.DNSConfig, &corev1.PodDNSConfig{})
 		pod.DNSConfig.Searches = append(pod.DNSConfig.Searches, spec.ServiceName+"."+meta.Namespace+".svc.cluster.local")
 	}
@@ -188,7 +196,7 @@ func (b *builder) statefulSet(r role, placements podspec.Placements) *appsv1.Sta
 func (b *builder) daemon(r role, c *corev1.Container) {
 	c.Image = cmp.Or(b.Get(sparkconf.K+"container.image"), c.Image, "apache/spark:4.2.0")
 	options := podspec.Literal(b.JavaOptions())
-	if slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == r.optionsEnv }) {
+	if podspec.HasEnv(c, r.optionsEnv) {
 		options = "$(" + r.optionsEnv + ") " + options // The kubelet puts the template's own first.
 	}
 	c.Env = append(c.Env, corev1.EnvVar{Name: r.optionsEnv, Value: options})

@@ -81,10 +81,11 @@ func StripPod(object any) (any, error) {
 		return object, nil
 	}
 	small := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion, DeletionTimestamp: pod.DeletionTimestamp,
+		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+		DeletionTimestamp: pod.DeletionTimestamp, DeletionGracePeriodSeconds: pod.DeletionGracePeriodSeconds,
 		Labels: only(pod.Labels, sparkv1.RoleLabel, sparkv1.AppIDLabel, sparkv1.ApplicationLabel, sparkv1.ClusterLabel),
 	}}
-	small.Spec.NodeName, small.Status.Phase = pod.Spec.NodeName, pod.Status.Phase
+	small.Spec.NodeName, small.Spec.SchedulingGates, small.Status.Phase = pod.Spec.NodeName, pod.Spec.SchedulingGates, pod.Status.Phase
 	if podspec.Unschedulable(pod) {
 		small.Spec.NodeSelector = pod.Spec.NodeSelector
 	}

@@ -57,11 +57,7 @@ func Register(ctx context.Context, mgr manager.Manager, r *pass.Reconciler, list
 	b := builder.ControllerManagedBy(mgr).Named(strings.ToLower(kind.Name)).
 		WithOptions(controller.Options{MaxConcurrentReconciles: workers, UsePriorityQueue: new(true), ReconciliationTimeout: 2 * time.Minute}).
 		Watches(r.New(), resourceChanges()).
-		Watches(&corev1.Pod{}, podChanges(kind)).
-		WatchesRawSource(source.Func(func(_ context.Context, q workQueue) error { // Sources start before workers do.
-			r.Busy = func() bool { return q.Len() > 0 }
-			return nil
-		}))
+		Watches(&corev1.Pod{}, podChanges(kind))
 	if workloads != nil {
 		b = b.WatchesRawSource(workloadChanges(workloads, mgr.GetCache(), list))
 	}
@@ -121,8 +117,8 @@ func podChanges(kind sparkv1.Kind) handler.Funcs {
 }
 
 // gist is all that matters of a pod that is not a driver.
-func gist(pod *corev1.Pod) [3]bool {
-	return [3]bool{podspec.Ready(pod), podspec.Unschedulable(pod), pod.DeletionTimestamp != nil}
+func gist(pod *corev1.Pod) [4]bool {
+	return [4]bool{podspec.Ready(pod), podspec.Finished(pod), podspec.Unschedulable(pod), pod.DeletionTimestamp != nil}
 }
 
 func workloadChanges(workloads *queue.Watch, cached client.Reader, list client.ObjectList) source.Func {

@@ -19,6 +19,8 @@ python-libraries:
   pyFiles: local:///main.py,local:///a.zip,local:///b.py
   driverArgs: [input]
   sparkConf: {spark.pyspark.python: /env/python, spark.driver.memory: 3g}
+python-no-class:
+  pyFiles: local:///main.py,local:///a.zip
 python-driver:
   mainClass: org.apache.spark.deploy.PythonRunner
   pyFiles: local:///main.py
