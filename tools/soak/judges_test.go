@@ -31,8 +31,7 @@ func newJudges() map[string]func(change) error {
 }
 
 type duplicates struct {
-	// drivers holds those that an application's status has recorded. Until then nothing
-	// tells a driver that was lost from one that was never made.
+	// drivers holds every attempt that has had one which a kubelet could start.
 	drivers map[string]bool
 	// largest holds the most pods that each Ray group was ever to have.
 	largest map[string]int
@@ -61,8 +60,8 @@ func (d *duplicates) judge(c change) error {
 			return expect(len(twins) == 1, "%s is one of %d clusters of a RayJob", cluster.Name, len(twins))
 		}
 	}
-	if _, app := changeOf[*sparkv1.SparkApplication](c); app != nil && app.Status.Phase().Active() {
-		d.drivers[fmt.Sprintf("%s%s-%d-driver", app.UID, app.Name, app.Status.Attempt().ID)] = true
+	if _, configMap := changeOf[*corev1.ConfigMap](c); configMap != nil {
+		d.noteStartable(c.state)
 	}
 	before, pod := changeOf[*corev1.Pod](c)
 	if before != nil || pod == nil {
@@ -83,7 +82,20 @@ func (d *duplicates) judgeDriver(pod *corev1.Pod, siblings []*corev1.Pod) error 
 	if len(siblings) > 0 {
 		return fmt.Errorf("%s was created beside %s", pod.Name, siblings[0].Name)
 	}
-	return expect(!d.drivers[string(ownerOf(pod))+pod.Name], "%s is the second driver of its attempt", pod.Name)
+	return expect(!d.drivers[attemptOf(pod)], "%s is the second driver of its attempt", pod.Name)
+}
+
+func attemptOf(driver *corev1.Pod) string {
+	return string(ownerOf(driver)) + driver.Annotations[sparkv1.AttemptAnnotation]
+}
+
+// noteStartable goes by what a kubelet would do, and not by what sparkop has recorded.
+func (d *duplicates) noteStartable(st state) {
+	for _, driver := range all(st, isDriver) {
+		if missingConfigMap(st, driver) == nil {
+			d.drivers[attemptOf(driver)] = true
+		}
+	}
 }
 
 func (d *duplicates) judgeRayPod(pod *corev1.Pod, siblings []*corev1.Pod) error {

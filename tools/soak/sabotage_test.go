@@ -31,7 +31,7 @@ func (s *site) breakEachGuarantee(t *testing.T) {
 	s.create("raycluster", values{"Name": bystander, "Workers": 1, "Steady": true})
 	s.create("sparkapplication", values{"Name": "rogue", "Restart": "Never", "Retain": "Never", "Queued": true})
 	head := s.awaitPod(t, isHead)
-	driver := s.awaitPod(t, isDriver)
+	driver := s.awaitPod(t, func(pod *corev1.Pod) bool { return isDriver(pod) && missingConfigMap(s.history.now(), pod) == nil })
 	for _, component := range []string{"nodelabeler", "rayop", "sparkop"} {
 		s.isolate(component) // They would mend most of this.
 	}

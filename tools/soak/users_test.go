@@ -168,13 +168,7 @@ func (u *user) sparkApplication(ctx context.Context, name string) {
 			u.end(driver, []corev1.PodPhase{corev1.PodFailed, corev1.PodSucceeded}[choice%2])
 		}
 	}
-	// A driver that is lost before sparkop has recorded it may rightly be made again.
-	mishap := u.mishap(sparkv1.ApplicationLabel, func() string {
-		if stored := named[*sparkv1.SparkApplication](u.history.now(), name); stored == nil || !stored.Status.Phase().Active() {
-			return ""
-		}
-		return name
-	})
+	mishap := u.mishap(sparkv1.ApplicationLabel, func() string { return name })
 	u.live(ctx, app, finish, finish, mishap, u.suspension(app))
 }
 
