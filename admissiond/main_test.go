@@ -49,7 +49,9 @@ const patient = "--agent-timeout=2s"
 
 func TestMain(m *testing.M) {
 	var err error
-	if cluster, err = localcluster.Start(context.Background(), localcluster.Options{Scheduler: true}); err != nil {
+	if cluster, err = localcluster.Start(context.Background(), localcluster.Options{
+		Scheduler: true, APIServerFlags: []string{"--feature-gates=DRAExtendedResource=true"},
+	}); err != nil {
 		log.Fatal(err)
 	}
 	code := 1

@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"github.com/nodewell-io/nodewell/admissiond/internal/agents"
+	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
 	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
 )
 
@@ -37,7 +40,7 @@ type decision struct {
 // decide asks the agent, and goes on asking for as long as the answer is worth a hold.
 func (g *Gate) decide(ctx context.Context, p placement) (*decision, *failure) {
 	began := time.Now()
-	answer, failed := g.ask(ctx, p)
+	answer, failed := g.askCurrent(ctx, &p)
 	if failed != nil || p.patience(answer) == 0 {
 		return answer, failed
 	}
@@ -53,13 +56,33 @@ func (g *Gate) decide(ctx context.Context, p placement) (*decision, *failure) {
 		case <-ctx.Done():
 			return answer, nil
 		}
-		next, failed := g.ask(ctx, p)
+		next, failed := g.askCurrent(ctx, &p)
 		if failed != nil {
 			break // The last answer is a moment old. If the failure lasts, the retry fails open.
 		}
 		answer = next
 	}
 	return answer, nil
+}
+
+// askCurrent reads the pod live, once, if a binding seems to lack a device. The scheduler
+// says in the pod's status that DRA provides one, so shortly before it binds that the
+// cached pod may not show it.
+func (g *Gate) askCurrent(ctx context.Context, p *placement) (*decision, *failure) {
+	answer, failed := g.ask(ctx, *p)
+	if failed != nil || !p.binding || p.reread || !kubelet.ForLackOfDevices(answer.GetReason()) {
+		return answer, failed
+	}
+	live, err := g.pods.Live(ctx, types.NamespacedName{Namespace: p.pod.id.Namespace, Name: p.pod.id.Name}, p.pod.id.UID)
+	if err != nil {
+		return nil, &failure{"apiserver", err}
+	}
+	p.reread = true
+	if live == nil || live.json == p.pod.json {
+		return answer, nil
+	}
+	p.pod = live
+	return g.ask(ctx, *p)
 }
 
 func (p placement) patience(answer *decision) time.Duration {

@@ -95,6 +95,8 @@ type placement struct {
 	intent admissionv1.Intent
 	// enforced means that the pod may be held and refused.
 	enforced bool
+	// reread means that pod has been read live during this review.
+	reread bool
 }
 
 // Review is a [webhook.Reviewer].

@@ -2,8 +2,9 @@
 //
 // It leaves out what depends on the kubelet's own configuration: sysctls, NUMA
 // and core alignment, AppArmor, feature gates and node shutdown. The breaker
-// covers those. Reasons and messages are the kubelet's, since users and tools
-// match on them.
+// covers those. It also passes whatever it does not understand of a pod, since a
+// wrong refusal lasts for ever. Reasons and messages are the kubelet's, since users
+// and tools match on them.
 package kubelet
 
 import (
@@ -13,11 +14,16 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/klog/v2"
 )
 
-const unexpected = "UnexpectedAdmissionError"
+const (
+	unexpected = "UnexpectedAdmissionError"
+	// nodeOS is that of every Node with an agent. The kubelet goes by its own build, not by the Node's label.
+	nodeOS = string(corev1.Linux)
+)
 
 // Rejection is why a kubelet would fail a pod.
 type Rejection struct {
@@ -66,9 +72,9 @@ func (a attempt) pressure() *Rejection {
 }
 
 func (a attempt) devices() *Rejection {
-	for _, name := range a.pod.Requests.inOrder() {
+	for _, name := range a.pod.needs().inOrder() {
 		healthy, managed := a.node.Devices[name]
-		wanted := a.pod.Requests[name]
+		wanted := a.pod.needs()[name]
 		used, holders := a.usage(name)
 		if !managed || wanted <= healthy-used {
 			continue
@@ -83,13 +89,13 @@ func (a attempt) devices() *Rejection {
 }
 
 func (a attempt) os() *Rejection {
-	switch os := a.node.os(); {
-	case a.pod.osLabel != nil && *a.pod.osLabel != os:
+	switch {
+	case a.pod.osLabel != nil && *a.pod.osLabel != nodeOS:
 		return &Rejection{
 			Reason:  "PodOSSelectorNodeLabelDoesNotMatch",
 			Message: "Failed to admit pod as the `kubernetes.io/os` label doesn't match node label",
 		}
-	case a.pod.os != nil && string(a.pod.os.Name) != os:
+	case a.pod.os != nil && string(a.pod.os.Name) != nodeOS:
 		return &Rejection{Reason: "PodOSNotSupported", Message: "Failed to admit pod as the OS field doesn't match node OS"}
 	}
 	return nil
@@ -103,11 +109,9 @@ func (a attempt) groups() *Rejection {
 }
 
 func (a attempt) room() *Rejection {
-	for _, name := range a.pod.Requests.inOrder() {
-		capacity, listed := a.node.Allocatable[name]
-		wanted := a.pod.Requests[name]
-		// An extended resource that the Node does not list may be the cluster's.
-		if used, holders := a.usage(name); wanted > capacity-used && (listed || !IsExtended(name)) {
+	for _, name := range a.pod.needs().inOrder() {
+		capacity, wanted := a.node.Allocatable[name], a.pod.needs()[name]
+		if used, holders := a.usage(name); wanted > capacity-used && a.node.limits(name) {
 			const format = "Node didn't have enough resource: %s, requested: %d, used: %d, capacity: %d"
 			return &Rejection{"OutOf" + string(name), fmt.Sprintf(format, name, wanted, used, capacity), holders}
 		}
@@ -135,8 +139,11 @@ func (a attempt) usage(name corev1.ResourceName) (used int64, holders []*Pod) {
 }
 
 func (a attempt) affinity() *Rejection {
-	// As in the kubelet, a term that does not parse matches nothing.
-	if matches, _ := a.pod.affinity.Match(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.node.Name, Labels: a.node.Labels}}); matches {
+	node := &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: a.node.Name, Labels: a.node.Labels}}
+	if node.Labels[corev1.LabelOSStable] != nodeOS { // The kubelet corrects its own copy.
+		node.Labels = labels.Merge(node.Labels, labels.Set{corev1.LabelOSStable: nodeOS})
+	}
+	if matches, _ := a.pod.affinity.Match(node); matches { // Every term has parsed.
 		return nil
 	}
 	return predicate("NodeAffinity", "didn't match Pod's node affinity/selector")
@@ -177,6 +184,12 @@ func predicate(name, failure string, inTheWay ...*Pod) *Rejection {
 	return &Rejection{name, fmt.Sprintf("Predicate %s failed: node(s) %s", name, failure), inTheWay}
 }
 
+// ForLackOfDevices reports whether a reason may mean that an extended resource is short.
+func ForLackOfDevices(reason string) bool {
+	name, short := strings.CutPrefix(reason, "OutOf")
+	return reason == unexpected || short && IsExtended(corev1.ResourceName(name))
+}
+
 // configured holds the reasons that follow from a pod's spec and a kubelet's
 // configuration alone.
 var configured = []string{"SysctlForbidden", "AppArmor", "PodLevelResourcesNotSupported", "SMTAlignmentError"}
@@ -186,7 +199,7 @@ var configured = []string{"SysctlForbidden", "AppArmor", "PodLevelResourcesNotSu
 func RecursEverywhere(reason string) bool { return slices.Contains(configured, reason) }
 
 var knownReasons = slices.Concat(configured, []string{
-	"", "Evicted", unexpected, "TopologyAffinityError", "InvalidNodeInfo", "NodeShutdown", "StaticPodStarting",
+	"", "Evicted", unexpected, "TopologyAffinityError", "InvalidNodeInfo", "NodeShutdown", "PodFeatureUnsupported", "StaticPodStarting",
 	"PodOSSelectorNodeLabelDoesNotMatch", "PodOSNotSupported", "SupplementalGroupsPolicyNotSupported",
 	"OutOfpods", "OutOfcpu", "OutOfmemory", "OutOfephemeral-storage", "NodeAffinity", "NodeName", "NodePorts", "TaintToleration",
 })

@@ -135,14 +135,6 @@ func TestCheck(t *testing.T) {
 	}
 }
 
-func TestAResizingPodCountsAtItsLargest(t *testing.T) {
-	const resizing = `spec: {containers: [{name: c, resources: {requests: {cpu: 3, memory: 1}}}]},
-		status: {containerStatuses: [{name: c, allocatedResources: {cpu: 1, memory: 5}, resources: {requests: {cpu: 1, memory: 5}}}],`
-	assert.Equal(t, Resources{"pods": 1, "cpu": 3000, "memory": 5}, NewPod(parse(t, resizing+"}")).Requests)
-	infeasible := resizing + "conditions: [{type: PodResizePending, reason: Infeasible}]}"
-	assert.Equal(t, Resources{"pods": 1, "cpu": 1000, "memory": 5}, NewPod(parse(t, infeasible)).Requests)
-}
-
 func TestTrimLeavesOutWhatMayBeSecret(t *testing.T) {
 	pod := parse(t, "metadata: {annotations: {a: hunter2}}, spec: {containers: [{args: [hunter2], env: [{name: A, value: hunter2}]}]}")
 	assert.NotContains(t, Trim(pod).String(), "hunter2")

@@ -1,7 +1,6 @@
 package kubelet
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -53,7 +52,14 @@ func NewNode(node *nodemetadatav1.Node) (Node, error) {
 	return n, nil
 }
 
-func (n Node) os() string { return cmp.Or(n.Labels[corev1.LabelOSStable], string(corev1.Linux)) }
+// limits reports whether the kubelet holds pods to the Node's allocatable of a resource.
+// It raises a plugin's to the devices that it has handed out. And a resource that the
+// Node does not list may be the cluster's, unless it is one that only a Node can have.
+func (n Node) limits(name corev1.ResourceName) bool {
+	_, listed := n.Allocatable[name]
+	_, managed := n.Devices[name]
+	return listed && !managed || slices.Contains(checkedFirst, name) || strings.HasPrefix(string(name), corev1.ResourceHugePagesPrefix)
+}
 
 // Resources holds cpu in millicores, and everything else in whole units.
 type Resources map[corev1.ResourceName]int64

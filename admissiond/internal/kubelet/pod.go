@@ -8,7 +8,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/component-helpers/resource"
 	scheduling "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 )
@@ -30,6 +29,8 @@ type Pod struct {
 	Requests   Resources
 	Ports      []Port
 
+	// allocation is set only while it is less than Requests.
+	allocation   Resources
 	nodeName     string
 	osLabel      *string
 	os           *corev1.PodOS
@@ -44,9 +45,12 @@ type Pod struct {
 func NewPod(pod *corev1.Pod) *Pod {
 	p := &Pod{
 		Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, Created: pod.CreationTimestamp.Time,
-		Priority: scheduling.PodPriority(pod), Requests: requests(pod), Ports: hostPorts(pod),
+		Priority: scheduling.PodPriority(pod), Requests: allocated(pod), Ports: hostPorts(pod),
 		nodeName: pod.Spec.NodeName, os: pod.Spec.OS, bestEffort: pod.Status.QOSClass == corev1.PodQOSBestEffort,
-		affinity: nodeaffinity.GetRequiredNodeAffinity(pod), tolerations: pod.Spec.Tolerations,
+		affinity: requiredAffinity(pod), tolerations: tolerations(pod),
+	}
+	if more := occupied(pod, p.Requests); more != nil {
+		p.allocation, p.Requests = p.Requests, more
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		p.Controller = owner.UID
@@ -70,13 +74,38 @@ func (p *Pod) mayEvict(other *Pod) bool {
 	return p.Critical() && (!other.Critical() || p.Priority > other.Priority)
 }
 
-// requests follows the scheduler during a resize, which errs high.
-func requests(pod *corev1.Pod) Resources {
-	r := newResources(resource.PodRequests(pod, resource.PodResourcesOptions{
-		UseStatusResources: true, InPlacePodLevelResourcesVerticalScalingEnabled: true,
-	}))
-	r[corev1.ResourcePods] = 1
-	return r
+// needs returns what the pod must find free in order to be admitted.
+func (p *Pod) needs() Resources {
+	if p.allocation != nil {
+		return p.allocation
+	}
+	return p.Requests
+}
+
+// requiredAffinity leaves out an affinity with a term that is empty or does not parse.
+// That is how a term looks which only a newer Kubernetes can read.
+func requiredAffinity(pod *corev1.Pod) nodeaffinity.RequiredNodeAffinity {
+	if a := pod.Spec.Affinity; a != nil && a.NodeAffinity != nil && a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution != nil {
+		required := a.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+		empty := func(t corev1.NodeSelectorTerm) bool { return len(t.MatchExpressions)+len(t.MatchFields) == 0 }
+		if _, err := nodeaffinity.NewNodeSelector(required); err != nil || slices.ContainsFunc(required.NodeSelectorTerms, empty) {
+			return nodeaffinity.NewRequiredNodeAffinity(pod.Spec.NodeSelector, nil)
+		}
+	}
+	return nodeaffinity.GetRequiredNodeAffinity(pod)
+}
+
+// tolerations takes an operator that only a newer Kubernetes knows to match any value.
+func tolerations(pod *corev1.Pod) []corev1.Toleration {
+	all := slices.Clone(pod.Spec.Tolerations)
+	for i := range all {
+		switch all[i].Operator {
+		case "", corev1.TolerationOpEqual, corev1.TolerationOpLt, corev1.TolerationOpGt:
+		default:
+			all[i].Operator = corev1.TolerationOpExists
+		}
+	}
+	return all
 }
 
 // Port is a port on the Node.
@@ -124,7 +153,7 @@ func Trim(pod *corev1.Pod) *corev1.Pod {
 			Resources: spec.Resources, Overhead: spec.Overhead, Priority: spec.Priority, OS: spec.OS,
 			NodeName: spec.NodeName, NodeSelector: spec.NodeSelector, Tolerations: spec.Tolerations,
 		},
-		Status: corev1.PodStatus{QOSClass: pod.Status.QOSClass},
+		Status: corev1.PodStatus{QOSClass: pod.Status.QOSClass, ExtendedResourceClaimStatus: pod.Status.ExtendedResourceClaimStatus},
 	}
 	if a := spec.Affinity; a != nil && a.NodeAffinity != nil {
 		trimmed.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{

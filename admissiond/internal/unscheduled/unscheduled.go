@@ -109,8 +109,13 @@ func (p *Pods[T]) For(ctx context.Context, binding *corev1.Binding) (*T, error) 
 	if found && c.uid == binding.UID && !c.gated && p.Health.Current() == nil {
 		return c.value, nil
 	}
+	return p.Live(ctx, name, binding.UID)
+}
+
+// Live is like For, and never uses the cache. An empty UID stands for any.
+func (p *Pods[T]) Live(ctx context.Context, name types.NamespacedName, uid types.UID) (*T, error) {
 	pod, err := Get(ctx, p.api, name)
-	if pod == nil || binding.UID != "" && binding.UID != pod.UID {
+	if pod == nil || uid != "" && uid != pod.UID {
 		return nil, err
 	}
 	return p.cut(pod).value, nil
