@@ -43,6 +43,8 @@ type Agent struct {
 
 	watch     follow.Health
 	refreshes chan chan struct{}
+	// unsaved says that the last write of the checkpoint failed. Only tidy uses it.
+	unsaved bool
 
 	mu       sync.Mutex
 	ledger   *ledger.Ledger
@@ -56,7 +58,7 @@ func New(o Options) *Agent {
 	a := &Agent{Options: o, refreshes: make(chan chan struct{}, 64), listErr: errNotListed}
 	records, err := o.Checkpoint.load()
 	if err != nil {
-		o.Log.Warn("Starting without the checkpoint; pods deleted meanwhile will not be counted", "error", err)
+		o.Log.Warn("Starting without the checkpoint, or without its damaged part; pods deleted meanwhile may not be counted", "kept", len(records), "error", err)
 	}
 	a.ledger = ledger.New(records, o.Runtime == nil, a.learn)
 	return a

@@ -1,12 +1,15 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/nodewell-io/nodewell/admissiond/internal/ledger"
 )
@@ -28,6 +31,7 @@ func NewCheckpoint(path string) (*Checkpoint, error) {
 
 func (c *Checkpoint) draft() string { return c.path + ".new" }
 
+// load returns what it could read of a damaged file, with an error.
 func (c *Checkpoint) load() ([]ledger.Record, error) {
 	if c == nil {
 		return nil, nil
@@ -38,20 +42,42 @@ func (c *Checkpoint) load() ([]ledger.Record, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	var records []ledger.Record
-	if err := json.Unmarshal(data, &records); err != nil {
-		return nil, fmt.Errorf("reading %s: %w", c.path, err)
+	if c.saved, err = decode(data, time.Now()); err != nil {
+		err = fmt.Errorf("reading %s: %w", c.path, err)
 	}
-	c.saved = slices.DeleteFunc(records, func(r ledger.Record) bool { return r.Pod == nil })
-	return c.saved, nil
+	return c.saved, err
 }
 
-// save writes only after a change, and tries a failed write again at the next one.
+// decode returns every record that is whole, even with an error.
+func decode(data []byte, now time.Time) (records []ledger.Record, damage error) {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if first, err := decoder.Token(); err != nil || first != nil && first != json.Delim('[') {
+		return nil, errors.New("not a list of pods")
+	}
+	for decoder.More() {
+		var text json.RawMessage
+		if err := decoder.Decode(&text); err != nil {
+			return records, err
+		}
+		var r ledger.Record
+		if err := json.Unmarshal(text, &r); err != nil || r.Pod == nil {
+			damage = cmp.Or(err, errors.New("a record has no pod"))
+			continue
+		}
+		// The clock has been set back. The pod would hold its room until it caught up.
+		if r.Ended.After(now) {
+			r.Ended, r.StopBy = now, now.Add(r.Grace)
+		}
+		records = append(records, r)
+	}
+	return records, damage
+}
+
+// save writes only after a change or a failure.
 func (c *Checkpoint) save(records []ledger.Record) error {
 	if c == nil || slices.Equal(records, c.saved) {
 		return nil
 	}
-	c.saved = records
 	data, err := json.Marshal(records)
 	if err != nil {
 		return err
@@ -59,5 +85,9 @@ func (c *Checkpoint) save(records []ledger.Record) error {
 	if err := os.WriteFile(c.draft(), data, 0o600); err != nil {
 		return err
 	}
-	return os.Rename(c.draft(), c.path)
+	if err := os.Rename(c.draft(), c.path); err != nil {
+		return err
+	}
+	c.saved = records
+	return nil
 }

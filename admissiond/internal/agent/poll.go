@@ -98,7 +98,9 @@ func (a *Agent) tidy() {
 		a.ledger.Prune(now)
 		records = a.ledger.Records(now)
 	})
-	if err := a.Checkpoint.save(records); err != nil {
-		a.Log.Warn("The checkpoint was not saved", "error", err)
+	err := a.Checkpoint.save(records)
+	if err != nil && !a.unsaved {
+		a.Log.Warn("The checkpoint was not saved; trying again every second", "error", err)
 	}
+	a.unsaved = err != nil
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/nodewell-io/nodewell/admissiond/internal/kubelet"
 	admissionv1 "github.com/nodewell-io/nodewell/proto/admission/v1"
 )
@@ -108,11 +110,9 @@ func (l *Ledger) Promise(pod *kubelet.Pod, now time.Time) {
 // CheckRestart derives admission again as a restarted kubelet would, and returns
 // the admitted pods that would not survive it.
 func (l *Ledger) CheckRestart(node kubelet.Node, now time.Time) []*admissionv1.Pod {
-	// A running container keeps its devices, whatever has become of them.
+	// A running container keeps its devices, even if their plugin has long gone.
 	node.Allocatable = maps.Clone(node.Allocatable)
-	for name := range node.Devices {
-		delete(node.Allocatable, name)
-	}
+	maps.DeleteFunc(node.Allocatable, func(name corev1.ResourceName, _ int64) bool { return kubelet.IsExtended(name) })
 	node.Devices = nil
 
 	var kept []*kubelet.Pod

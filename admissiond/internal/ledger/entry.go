@@ -118,6 +118,7 @@ type entry struct {
 	arrival       int
 	reservedUntil time.Time // Zero once the API has shown the pod.
 	unsizedUntil  time.Time // For a static pod that has never had a mirror.
+	unlisted      bool      // It has Ended only in that a list left it out.
 
 	decided   bool               // Whether the kubelet's verdict is known.
 	replayed  bool               // Whether it has been predicted.

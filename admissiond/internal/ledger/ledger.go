@@ -65,7 +65,7 @@ func New(records []Record, estimating bool, notify func(Outcome)) *Ledger {
 // will have forgotten by then. Predictions are left out, to be derived again.
 func (l *Ledger) Records(now time.Time) []Record {
 	var records []Record
-	for _, e := range l.inView(counted, now) {
+	for _, e := range l.inView(slices.Concat(counted, view{abandoned}), now) {
 		if e.reservedUntil.IsZero() {
 			records = append(records, e.Record)
 		}
@@ -102,6 +102,7 @@ func (l *Ledger) Replace(reports []Report, now time.Time) {
 	}
 	for _, e := range l.entries {
 		if !present[e] && e.reservedUntil.IsZero() {
+			e.unlisted = e.unlisted || e.Ended.IsZero()
 			e.remove(now)
 		}
 	}
@@ -116,9 +117,10 @@ func (l *Ledger) observe(r Report, now time.Time) *entry {
 		e.arrival = l.arrivals
 	}
 	e.reservedUntil, e.unsizedUntil = time.Time{}, time.Time{}
-	if r.Pod.Static && r.Terminal == "" {
-		// Its manifest is its truth: a live mirror undoes whatever an earlier one said.
-		e.Record, e.quiet, e.outlived = Record{}, time.Time{}, false
+	if r.Pod.Static && r.Terminal == "" || e.unlisted {
+		// A static pod's manifest is its truth, so a live mirror undoes whatever an earlier
+		// one said. And a list that left out a pod which is heard of again was stale.
+		e.Record, e.quiet, e.outlived, e.unlisted = Record{}, time.Time{}, false, false
 	}
 	if e.Terminal != "" {
 		r.Terminal, r.RejectedFor = e.Terminal, e.RejectedFor
