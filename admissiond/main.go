@@ -19,6 +19,7 @@ func main() {
 		command("agent", "Keep the ledger of one Node", &agentRole{}),
 		command("gate", "Serve the webhook that asks a Node's agent before each binding", &gateRole{}),
 		command("labels", "Serve the webhook that gives pods their Nodes' labels", &labelsRole{}),
+		command("untaint", "Remove the gate's steering taints from every Node, and exit", &untaintRole{}),
 	))
 }
 

@@ -50,7 +50,7 @@ func TestAReleaseNeverDeletesUsersObjects(t *testing.T) {
 	t.Logf("With every component, Helm's release takes %d KiB", size>>10)
 	assert.Less(t, size, corev1.MaxSecretSize*3/4, "the release must keep room to grow")
 
-	_, err = helm(t, "uninstall", "nodewell", "--kubeconfig="+c.Kubeconfig)
+	_, err = helm(t, "uninstall", "nodewell", "--kubeconfig="+c.Kubeconfig, "--no-hooks") // No kubelet could run one.
 	require.NoError(t, err)
 	assert.Empty(t, kubectl("get", "crd/rayclusters.ray.io", "--output=jsonpath={.metadata.deletionTimestamp}"))
 	kubectl("get", "--namespace=default", "raycluster/mine")

@@ -21,7 +21,7 @@ func (r Release) SaveChart(ctx context.Context, dir, chart, values string) error
 		return err
 	}
 	objects, err := helm(ctx, "template", "nodewell", filepath.Join(dir, "nodewell-"+version+".tgz"),
-		"--namespace="+namespace, "--kube-version="+programs.KubernetesVersion, "--values="+values, "--set-literal=image.registry="+r.Registry)
+		"--no-hooks", "--namespace="+namespace, "--kube-version="+programs.KubernetesVersion, "--values="+values, "--set-literal=image.registry="+r.Registry)
 	if err != nil {
 		return err
 	}

@@ -106,15 +106,23 @@ func (s *Steerer) write(ctx context.Context, name string) error {
 	if !changed {
 		return nil
 	}
-	patch, err := json.Marshal(nodetaints.Swap(reply.GetNode().GetUid(), old, wanted))
+	if err := s.swap(ctx, reply.GetNode(), wanted); err != nil {
+		return err
+	}
+	s.locked(func(now time.Time) { s.tally.wrote(name, wanted, now) })
+	return nil
+}
+
+// swap gives a Node the wanted taints, if it still has those that were read.
+func (o Options) swap(ctx context.Context, node *nodemetadatav1.Node, wanted []corev1.Taint) error {
+	patch, err := json.Marshal(nodetaints.Swap(node.GetUid(), nodetaints.Of(node), wanted))
 	if err != nil {
 		return err
 	}
-	if err := s.API.Patch(types.JSONPatchType).AbsPath("/api/v1").Resource("nodes").Name(name).Body(patch).Do(ctx).Error(); err != nil {
+	if err := o.API.Patch(types.JSONPatchType).AbsPath("/api/v1").Resource("nodes").Name(node.GetName()).Body(patch).Do(ctx).Error(); err != nil {
 		return err
 	}
-	s.Log.InfoContext(ctx, "Changed the steering taint", "node", name, "tainted", slices.ContainsFunc(wanted, isOurs))
-	s.locked(func(now time.Time) { s.tally.wrote(name, wanted, now) })
+	o.Log.InfoContext(ctx, "Changed the steering taint", "node", node.GetName(), "tainted", slices.ContainsFunc(wanted, isOurs))
 	return nil
 }
 

@@ -37,9 +37,7 @@ metadata: {{- include "nodewell.clusterMetadata" (merge (dict "name" (printf "%s
 binary: admissiond
 port: {name: webhook, number: 9443, service: 443}
 args:
-  - --nodemetadata-address=nodemetadata.{{ .root.Release.Namespace }}.svc:9090
-  - --nodemetadata-ca-file=/etc/nodewell/nodemetadata/ca.crt
-  - --nodemetadata-token-file=/etc/nodewell/nodemetadata/token
+  {{- include "nodewell.admissiond.nodeMetadataArgs" .root | nindent 2 }}
   - --webhook-cert-dir=/etc/nodewell/tls
   - {{ join "," $values.schedulerNames | print "--scheduler-names=" | quote }}
   {{- with $values.apiServerClient.caConfigMap }}
@@ -58,4 +56,10 @@ volumes:
   {{- with $values.apiServerClient.caConfigMap }}
   - {name: apiserver, configMap: {name: {{ quote . }}}}
   {{- end }}
+{{- end }}
+
+{{- define "nodewell.admissiond.nodeMetadataArgs" -}}
+- --nodemetadata-address=nodemetadata.{{ .Release.Namespace }}.svc:9090
+- --nodemetadata-ca-file=/etc/nodewell/nodemetadata/ca.crt
+- --nodemetadata-token-file=/etc/nodewell/nodemetadata/token
 {{- end }}
