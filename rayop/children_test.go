@@ -143,6 +143,9 @@ func TestARetainedClaimOutlivesItsClusterAndIsTakenBack(t *testing.T) {
 	x.awaitGone(c)
 
 	c = embedded()
+	x.edit(c, func() {
+		c.Spec.GcsFaultToleranceOptions.Storage.DeletionPolicy = new(rayv1.DeleteWithClusterGCSStorageDeletionPolicy)
+	})
 	awaitOwners(1)
 	assert.True(t, metav1.IsControlledBy(claim, c))
 	assert.Equal(t, uid, claim.UID)

@@ -2,6 +2,7 @@ package build
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -28,17 +29,32 @@ func (b Builder) addHeadStorage(pod *corev1.Pod, params startParams) {
 
 func (b Builder) addRedis(pod *corev1.Pod, params startParams) {
 	head := &pod.Spec.Containers[0]
-	namespace := cmp.Or(b.cluster.Annotations[ray.AnnotationStorageNamespace], string(b.cluster.UID))
 	if options := b.cluster.Spec.GcsFaultToleranceOptions; options != nil {
-		namespace = cmp.Or(options.ExternalStorageNamespace, namespace)
 		setEnv(head, value(ray.EnvRedisAddress, options.RedisAddress))
 		addCredential(head, params, "redis-username", ray.EnvRedisUsername, options.RedisUsername)
 		addCredential(head, params, "redis-password", ray.EnvRedisPassword, options.RedisPassword)
 	} else if password, set := params["redis-password"]; set {
 		defaultEnv(head, value(ray.EnvRedisPassword, password)) // For the cleanup Job.
 	}
+	b.suffixOwnStorageNamespace(head)
+	namespace := ray.StorageNamespace(b.cluster)
 	pod.Annotations[ray.AnnotationStorageNamespace] = namespace
 	defaultEnv(head, value(ray.EnvStorageNamespace, namespace))
+}
+
+// suffixOwnStorageNamespace is for a head that sets the variable itself. The kubelet
+// joins the two parts of one that comes from a Secret, a ConfigMap or a field.
+func (b Builder) suffixOwnStorageNamespace(head *corev1.Container) {
+	const prefix = "NODEWELL_STORAGE_NAMESPACE_PREFIX"
+	suffix := b.cluster.Annotations[ray.AnnotationStorageSuffix]
+	switch i := slices.IndexFunc(head.Env, func(v corev1.EnvVar) bool { return v.Name == ray.EnvStorageNamespace }); {
+	case i < 0 || suffix == "":
+	case head.Env[i].ValueFrom == nil:
+		head.Env[i].Value += suffix
+	default:
+		head.Env[i].Name = prefix
+		head.Env = slices.Insert(head.Env, i+1, value(ray.EnvStorageNamespace, "$("+prefix+")"+suffix))
+	}
 }
 
 func addCredential(head *corev1.Container, params startParams, flag, variable string, c *rayv1.RedisCredential) {

@@ -116,13 +116,16 @@ func (p *pass) syncChildren(ctx context.Context, existing children) (bool, error
 		key := childKey{kind.Kind, child.GetName()}
 		cached := existing[key]
 		delete(existing, key)
+		if key.kind == kindClaim && cached != nil {
+			p.keepRetained(child, cached)
+		}
 		if err := p.syncChild(ctx, key, child, cached); err != nil {
 			exists := cached != nil && !ownedByOther(cached, p.RayCluster)
 			errs = append(errs, p.childFailure(key, exists, err))
 			complete = complete && (exists || key.kind == kindIngress)
 		}
 	}
-	return complete, errors.Join(append(errs, p.prune(ctx, existing))...)
+	return complete, errors.Join(append(errs, p.prune(ctx, existing), p.disownNamedClaim(ctx, existing))...)
 }
 
 func (p *pass) childFailure(key childKey, exists bool, err error) error {
@@ -261,6 +264,7 @@ func othersMetadata(live client.Object) (theirLabels, theirAnnotations map[strin
 // updateClaim follows the size and the deletion policy, and so also takes back a
 // claim that an earlier cluster of this name retained.
 func (p *pass) updateClaim(ctx context.Context, live, claim *corev1.PersistentVolumeClaim) error {
+	p.keepRetained(claim, live)
 	others := slices.DeleteFunc(live.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == p.UID })
 	live.OwnerReferences = slices.Concat(others, claim.OwnerReferences)
 	live.Annotations = labels.Merge(live.Annotations, claim.Annotations)

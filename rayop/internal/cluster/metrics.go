@@ -1,14 +1,22 @@
 package cluster
 
 import (
+	"maps"
+	"slices"
 	"strconv"
+	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/lru"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/loop"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/rayop/internal/status"
 	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
@@ -22,6 +30,7 @@ var (
 
 func (r *Reconciler) export(op *operator.Operator) error {
 	r.healed = counter.By(op.Metrics, "rayop_healed_workers_total", "Workers bound without their Node's labels and mended later.", "remedy", "patch", "delete")
+	r.leftovers = newLeftovers(op.Metrics)
 	return loop.Export(r.loop, collect, clusterInfo, clusterProvisioned, provisioningTime)
 }
 
@@ -38,4 +47,37 @@ func collect(c *rayv1.RayCluster, gauge loop.Gauge) {
 	if provisioned {
 		gauge(provisioningTime, condition.LastTransitionTime.Sub(c.CreationTimestamp.Time).Seconds())
 	}
+}
+
+// maxLeftovers bounds the series that outlive their clusters.
+const maxLeftovers = 100
+
+// leftovers counts the Redis storages that were not cleaned, and names the latest.
+type leftovers struct {
+	total  *prometheus.CounterVec
+	leftAt *prometheus.GaugeVec
+	latest *lru.Cache
+}
+
+type leftoverLabels [5]string
+
+func newLeftovers(registry prometheus.Registerer) leftovers {
+	leftAt := promauto.With(registry).NewGaugeVec(prometheus.GaugeOpts{
+		Name: "rayop_redis_storage_left_timestamp_seconds", Help: "When a RayCluster's keys were left in Redis, for the latest 100.",
+	}, []string{"namespace", "name", "address", "storage_namespace", "cause"})
+	return leftovers{
+		total:  counter.By(registry, "rayop_redis_storage_left_total", "Times that a RayCluster's keys were left in Redis.", "cause", slices.Collect(maps.Keys(causes))...),
+		leftAt: leftAt,
+		latest: lru.NewWithEvictionFunc(maxLeftovers, func(key lru.Key, _ any) {
+			labels := key.(leftoverLabels)
+			leftAt.DeleteLabelValues(labels[:]...)
+		}),
+	}
+}
+
+func (l leftovers) add(cluster types.NamespacedName, s ray.RedisStorage, cause string, now time.Time) {
+	labels := leftoverLabels{cluster.Namespace, cluster.Name, status.Shorten(s.Address), status.Shorten(s.Namespace), cause}
+	l.total.WithLabelValues(cause).Inc()
+	l.leftAt.WithLabelValues(labels[:]...).Set(float64(now.Unix()))
+	l.latest.Add(labels, nil)
 }

@@ -68,6 +68,10 @@ type Reconciler struct {
 	// memories holds a *memory by cluster.
 	memories sync.Map
 	verdicts verdictIndex
+
+	storage   storageHolders
+	leftovers leftovers
+
 	// These ration the writes that only show progress, so that in a burst of
 	// clusters the API server's time goes to pods.
 	progressWrites, routineEvents *rate.Limiter

@@ -43,6 +43,9 @@ func (r *Reconciler) Register(ctx context.Context, op *operator.Operator) error 
 		return err
 	}
 	b := r.loop.For(&rayv1.RayCluster{})
+	if err := r.storage.watch(ctx, r.client, mgr.GetFieldIndexer(), b); err != nil {
+		return fmt.Errorf("indexing clusters: %w", err)
+	}
 	for _, child := range childTypes() {
 		if err := mgr.GetFieldIndexer().IndexField(ctx, child, indexCluster, clusterLabel); err != nil {
 			return fmt.Errorf("indexing children: %w", err)

@@ -62,6 +62,12 @@ func (w Writer) SetFinalizer(ctx context.Context, name string, wanted bool) (boo
 	return done, err
 }
 
+// Annotate sets an annotation; nil removes it. Object does not get the annotation.
+func (w Writer) Annotate(ctx context.Context, key string, value any) (bool, error) {
+	change := Metadata(map[string]any{"resourceVersion": w.Object.GetResourceVersion(), "annotations": map[string]any{key: value}})
+	return w.write("annotations", func(target client.Object) error { return w.Client.Patch(ctx, target, change) })
+}
+
 func (w Writer) write(what string, send func(target client.Object) error) (bool, error) {
 	target := Target(w.Kind, client.ObjectKeyFromObject(w.Object))
 	err := send(target)

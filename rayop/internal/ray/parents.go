@@ -47,6 +47,9 @@ func ClusterFor(parent metav1.Object, kind, name string, spec *rayv1.RayClusterS
 	maps.Copy(c.Labels, parent.GetLabels())
 	maps.Copy(c.Annotations, parent.GetAnnotations())
 	c.Labels[LabelOriginKind], c.Labels[LabelOriginName] = kind, parent.GetName()
+	if Backend(c) == rayv1.GcsFTBackendRedis {
+		c.Annotations[AnnotationStorageSuffix] = "-" + name
+	}
 	return c
 }
 
