@@ -17,6 +17,7 @@ volumes:
 {{- $spec := omit $pod.spec "topologySpreadConstraints" -}}
 {{- $_ = set $spec "containers" (list $container) -}}
 {{- $_ = set $spec "restartPolicy" "Never" -}}
+{{- $_ = pick ($spec.affinity | default dict) "nodeAffinity" | set $spec "affinity" -}}
 {{- $escalated := dict "key" "status-taint.cluster-autoscaler.kubernetes.io/nodewell-admission-blocked" "operator" "Exists" -}}
 {{- $_ = append ($spec.tolerations | default list) $escalated | set $spec "tolerations" -}}
 # Only a running gate removes a steering taint that has expired, so none may outlive it.
