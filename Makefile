@@ -65,6 +65,8 @@ generate: ## Regenerate the gRPC code and the CRDs.
 	perl -pi -e 's/\Q[eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))\E/[eE](\\+|-)?[0-9]{1,2}/' deploy/crds/*.yaml
 	@# Kueue's types always write rayStartParams, so its webhook turns an absent one into null.
 	perl -pi -e 's/^( +)rayStartParams:\n/$$&$$1  nullable: true\n/' deploy/crds/ray.io_*.yaml
+	@# The API server prunes an object to the version through which it is written, so v1alpha1 gets the schema of v1.
+	perl -0pi -e 's/^(    name: v1\n(    schema:\n.*?)^    served.*?^    name: v1alpha1\n).*?(?=^    served)/$$1$$2/ms' deploy/crds/ray.io_*.yaml
 
 e2e: ## Test the chart on real kubelets, as root. RUN=regexp picks tests, CLUSTER=kubeconfig uses your cluster.
 	E2E_KUBECONFIG='$(abspath $(CLUSTER))' E2E_REGISTRY='$(REGISTRY)' E2E_VERSION='$(VERSION)' \

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -21,8 +22,8 @@ func TestMissingFields(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, missing)
 
-	resource.Version = "v1alpha1" // Stands for an old CRD.
-	missing, err = missingFields(crd, resource, &rayv1.RayCluster{})
+	older := strings.NewReplacer(`"authOptions":`, `"a":`, `"labelRefs":`, `"b":`, `"conditions":`, `"c":`).Replace(string(crd))
+	missing, err = missingFields([]byte(older), resource, &rayv1.RayCluster{})
 	require.NoError(t, err)
 	assert.Subset(t, missing, []string{"spec.authOptions", "spec.workerGroupSpecs[].labelRefs", "status.conditions"})
 	assert.NotContains(t, missing, "spec.authOptions.mode")
