@@ -60,7 +60,7 @@ func (b Builder) WorkerTemplate(g *rayv1.WorkerGroupSpec) *corev1.Pod {
 	n := &node{
 		nodeType: rayv1.WorkerNode, group: g.GroupName, template: &g.Template,
 		params: g.RayStartParams, resources: g.Resources, labels: g.Labels,
-		sidecars: b.options.Defaults.WorkerSidecars, receivesLabels: len(g.LabelRefs) > 0,
+		sidecars: b.options.Defaults.WorkerSidecars, receivesLabels: len(ray.DeclaredLabelRefs(g)) > 0,
 	}
 	pod := b.basePod(n)
 	pod.GenerateName = ray.WorkerPrefix(b.cluster.Name, g.GroupName)

@@ -31,7 +31,7 @@ const identifyTimeout = time.Second
 func workerPrefixes(object client.Object) (prefixes []string) {
 	c := object.(*rayv1.RayCluster)
 	for i := range c.Spec.WorkerGroupSpecs {
-		if g := &c.Spec.WorkerGroupSpecs[i]; len(g.LabelRefs) > 0 && !ray.ManagedElsewhere(c) {
+		if g := &c.Spec.WorkerGroupSpecs[i]; len(ray.DeclaredLabelRefs(g)) > 0 && !ray.ManagedElsewhere(c) {
 			prefixes = append(prefixes, ray.WorkerPrefix(c.Name, g.GroupName))
 		}
 	}
@@ -60,7 +60,7 @@ func (b *binder) Handle(ctx context.Context, req admission.Request) admission.Re
 		return untouched
 	}
 	pod, group := b.identify(ctx, types.NamespacedName{Namespace: req.Namespace, Name: req.Name})
-	if group == nil || len(group.LabelRefs) == 0 {
+	if group == nil || len(ray.DeclaredLabelRefs(group)) == 0 {
 		return untouched
 	}
 	labels, err := b.resolver.Resolve(ctx, binding.Target.Name, ray.LabelRefs(group))

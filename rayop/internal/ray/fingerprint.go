@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -31,6 +32,9 @@ func Fingerprint(c *rayv1.RayCluster) string {
 			g.Priority = nil // Newer CRDs default it, and upgrading them is no edit.
 		}
 		g.Template.Spec.Tolerations, g.Template.Spec.SchedulingGates = nil, nil
+		// Moving the references between the field and the annotation is no edit.
+		g.LabelRefs, g.Template.Annotations = DeclaredLabelRefs(g), maps.Clone(g.Template.Annotations)
+		delete(g.Template.Annotations, AnnotationLabelRefs)
 	}
 	return Digest(&spec)
 }

@@ -23,6 +23,12 @@ const (
 	LabelCreatedBy    = "app.kubernetes.io/created-by"
 )
 
+// Kueue's labels: that of a queued object, and that which Kueue puts on each pod template that it admits.
+const (
+	LabelKueueQueue  = "kueue.x-k8s.io/queue-name"
+	LabelKueuePodSet = "kueue.x-k8s.io/podset"
+)
+
 // Values of labels. The last two are in the selectors of live Services.
 const (
 	HeadGroup = "headgroup"
@@ -41,6 +47,10 @@ const (
 	AnnotationDeletionTimeout  = "ray.io/gcs-ft-deletion-timeout"
 	AnnotationFingerprint      = "ray.io/upgrade-strategy-recreate-hash"
 	AnnotationOperatorVersion  = "ray.io/kuberay-version"
+	// AnnotationLabelRefs, on a worker group's template, stands for labelRefs where a client or a CRD lacks that field.
+	AnnotationLabelRefs = "nodewell.io/label-refs"
+	// AnnotationAllowDowntime, on a RayService, permits the edits for which Kueue stops it.
+	AnnotationAllowDowntime = "nodewell.io/allow-downtime"
 	// AnnotationOrphaned marks a worker whose group had left the spec before rayop took over.
 	AnnotationOrphaned = "nodewell.io/orphaned"
 	// AnnotationDigest, on a child, digests what rayop last built for it. A child is

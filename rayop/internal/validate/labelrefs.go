@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"fmt"
 	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
@@ -11,7 +12,39 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-func (v *checker) labelRefs(path *field.Path, g *rayv1.WorkerGroupSpec) {
+// maxRefsAnnotation has room for some fifty of the longest entries, and hundreds of usual ones.
+const maxRefsAnnotation = 32 << 10
+
+func refsAnnotationPath(group *field.Path) *field.Path {
+	return group.Child("template", "metadata", "annotations").Key(ray.AnnotationLabelRefs)
+}
+
+func (v *checker) headLabelRefs() {
+	v.forbidIf(has(v.c.Spec.HeadGroupSpec.Template.Annotations, ray.AnnotationLabelRefs), refsAnnotationPath(headPath), "is for worker groups only")
+}
+
+// refPaths say where an entry and its parts were written.
+type refPaths struct{ entry, name, source *field.Path }
+
+// labelRefs checks a group's references, whether they are in its field or its template's annotation.
+func (v *checker) labelRefs(group *field.Path, g *rayv1.WorkerGroupSpec) {
+	annotation, annotated := g.Template.Annotations[ray.AnnotationLabelRefs]
+	path := refsAnnotationPath(group)
+	switch {
+	case len(annotation) > maxRefsAnnotation:
+		v.invalid(path, field.OmitValueType{}, fmt.Sprintf("may not be longer than %d KiB", maxRefsAnnotation>>10))
+	case len(g.LabelRefs) > 0:
+		v.forbidIf(annotated && !slices.Equal(g.LabelRefs, ray.ParseLabelRefs(annotation)), path, "must say the same as the group's labelRefs, or be removed")
+		list := group.Child("labelRefs")
+		v.delivery(list, g, func(i int) refPaths {
+			return refPaths{list.Index(i), list.Index(i).Child("name"), list.Index(i).Child("valueFrom", "nodeRef", "fieldPath")}
+		})
+	case len(ray.DeclaredLabelRefs(g)) > 0:
+		v.delivery(path, g, func(int) refPaths { return refPaths{path, path, path} })
+	}
+}
+
+func (v *checker) delivery(path *field.Path, g *rayv1.WorkerGroupSpec, pathsOf func(entry int) refPaths) {
 	v.forbidIf(ray.KeepsCommand(v.c, &g.Template), path,
 		"needs rayop to write the command: remove `ray start` from the Ray container, and the annotation "+ray.AnnotationOverwriteCommand)
 	v.forbidIf(ray.Env(&g.Template.Spec.Containers[0], ray.EnvNodeLabels) != nil, path, "may not be set beside the variable "+ray.EnvNodeLabels)
@@ -24,8 +57,8 @@ func (v *checker) labelRefs(path *field.Path, g *rayv1.WorkerGroupSpec) {
 	inService := v.refsInService(g)
 	v.forbidIf(!v.Webhooks && !inService, path, "needs rayop's webhooks, which are off: start it with --webhook-cert-dir")
 	seen := sets.New[string]()
-	for i, entry := range g.LabelRefs {
-		v.labelRef(path.Index(i), entry, g, inService, seen)
+	for i, entry := range ray.DeclaredLabelRefs(g) {
+		v.labelRef(pathsOf(i), entry, g, inService, seen)
 	}
 }
 
@@ -34,25 +67,24 @@ func (v *checker) refsInService(g *rayv1.WorkerGroupSpec) bool {
 		return false
 	}
 	old := ray.Group(v.accepted, g.GroupName)
-	return old != nil && slices.Equal(old.LabelRefs, g.LabelRefs)
+	return old != nil && slices.Equal(ray.DeclaredLabelRefs(old), ray.DeclaredLabelRefs(g))
 }
 
-func (v *checker) labelRef(path *field.Path, entry rayv1.LabelRef, g *rayv1.WorkerGroupSpec, inService bool, seen sets.Set[string]) {
-	source, fieldPath := path.Child("valueFrom", "nodeRef", "fieldPath"), entry.ValueFrom.NodeRef.FieldPath
+func (v *checker) labelRef(paths refPaths, entry rayv1.LabelRef, g *rayv1.WorkerGroupSpec, inService bool, seen sets.Set[string]) {
 	ref, ok := ray.ParseLabelRef(entry)
 	if !ok {
-		v.invalid(source, fieldPath, "must have the form metadata.labels['<key>']")
+		v.invalid(paths.source, entry.ValueFrom.NodeRef.FieldPath, "must have the form metadata.labels['<key>']")
 		return
 	}
 	if problems := content.IsLabelKey(ref.Key); len(problems) > 0 {
-		v.invalid(source, fieldPath, problems...)
+		v.invalid(paths.source, ref.Key, problems...)
 		return
 	}
-	v.forbidIf(!inService && !v.Allowed.Allows(ref.Key), source, "the Node label "+ref.Key+" is not in rayop's --allowed-node-labels")
-	v.invalid(path.Child("name"), ref.As, content.IsLabelKey(ref.As)...)
-	v.forbidIf(has(g.Labels, ref.As), path, ref.As+" is also in the group's labels")
+	v.forbidIf(!inService && !v.Allowed.Allows(ref.Key), paths.source, "the Node label "+ref.Key+" is not in rayop's --allowed-node-labels")
+	v.invalid(paths.name, ref.As, content.IsLabelKey(ref.As)...)
+	v.forbidIf(has(g.Labels, ref.As), paths.entry, ref.As+" is also in the group's labels")
 	if seen.Has(ref.As) {
-		v.add(field.Duplicate(path, ref.As))
+		v.add(field.Duplicate(paths.entry, ref.As))
 	}
 	seen.Insert(ref.As)
 }

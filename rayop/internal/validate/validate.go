@@ -54,6 +54,7 @@ func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 		return v.errs
 	}
 	v.head()
+	v.headLabelRefs()
 	v.workers()
 	v.autoscaling()
 	v.faultTolerance()
@@ -198,9 +199,7 @@ func (v *checker) workers() {
 		names.Insert(g.GroupName)
 		v.bounds(path, g)
 		v.startParams(path, g.RayStartParams, g.Resources, g.Labels)
-		if len(g.LabelRefs) > 0 {
-			v.labelRefs(path.Child("labelRefs"), g)
-		}
+		v.labelRefs(path, g)
 	}
 }
 
