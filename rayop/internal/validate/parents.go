@@ -42,7 +42,7 @@ func (r *Rules) Parent(kind string, object, old []byte) (field.ErrorList, error)
 			if ray.NamesAnother(s.Spec.ManagedBy) || s.DeletionTimestamp != nil {
 				return nil
 			}
-			return r.Service(s, &accepted.Spec.RayClusterSpec)
+			return append(r.Service(s, &accepted.Spec.RayClusterSpec), outages(s, accepted)...)
 		})
 	case ray.KindCronJob:
 		return compare(object, old, func(c, _ *cronapi.RayCronJob) field.ErrorList { return r.CronJob(c) })
