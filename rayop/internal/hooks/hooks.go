@@ -36,7 +36,7 @@ func (h Hooks) Register(ctx context.Context, op *operator.Operator) error {
 		results: counter.By(op.Metrics, "rayop_label_deliveries_total", "Bindings of workers that asked for Node labels.", "result", "delivered", "failed"),
 	}
 	op.Webhooks.Register("/mutate-v1-pod-binding", &admission.Webhook{Handler: bindings})
-	op.Webhooks.Register("/mutate-ray-io-v1-raycluster", &admission.Webhook{Handler: admission.HandlerFunc(restoreDropped)})
+	op.Webhooks.Register("/mutate-ray-io-v1-raycluster", &admission.Webhook{Handler: preserver{api: mgr.GetAPIReader()}})
 	op.Webhooks.Register("/validate-ray-io-v1-raycluster", admission.WithValidator[*rayv1.RayCluster](mgr.GetScheme(), validator{ours, h.Rules}))
 	op.Webhooks.Register("/validate-ray-io-v1-parents", &admission.Webhook{Handler: admission.HandlerFunc(validator{ours, h.Rules}.parents)})
 	return nil

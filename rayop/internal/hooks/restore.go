@@ -1,107 +1,120 @@
 package hooks
 
 import (
-	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"net/http"
+	"reflect"
 	"slices"
 	"strings"
 
-	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
-	"gomodules.xyz/jsonpatch/v2"
-	admissionv1 "k8s.io/api/admission/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/utils/ptr"
-	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
-
-	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// restoreDropped puts back the fields of worker groups that Kueue loses.
+// A loss is a field that the stored object has in one place, and the written one does not.
+type loss struct {
+	field  newerField
+	holder pair
+}
+
+func losses(kind string, old, now object) (lost []loss) {
+	for _, field := range newerFields[kind] {
+		for _, holder := range field.holders(old, now) {
+			if field.isSet(holder.old) && !field.isSet(holder.now) {
+				lost = append(lost, loss{field, holder})
+			}
+		}
+	}
+	return lost
+}
+
+func paths(lost []loss) string {
+	all := make([]string, len(lost))
+	for i, l := range lost {
+		all[i] = l.holder.path + "." + l.field.name()
+	}
+	slices.Sort(all)
+	return strings.Join(all, ", ")
+}
+
+// restoreDropped puts back the fields that a client dropped because its types lack them.
 //
-// Kueue admits and evicts a cluster with one patch that flips spec.suspend and
-// replaces the list of groups, which it read into types older than labelRefs.
-// Such a patch is told from a person's edit by flipping suspend, by having none of
-// the newer fields anywhere, and by naming no field manager, as kubectl, Helm and
-// server-side apply all do.
-func restoreDropped(_ context.Context, req admission.Request) admission.Response {
-	if req.Operation != admissionv1.Update || deliberate(req.Options.Raw) {
-		return admission.Allowed("")
-	}
-	var old, now suspendable
-	if err := errors.Join(json.Unmarshal(req.OldObject.Raw, &old), json.Unmarshal(req.Object.Raw, &now)); err != nil {
-		return admission.Errored(http.StatusBadRequest, err)
-	}
-	before, _ := old.cluster()
-	after, path := now.cluster()
-	return admission.Patched("", dropped(before, after, path)...)
-}
-
-// suspendable reads a RayCluster, a RayJob or a RayService.
-type suspendable struct {
-	Spec struct {
-		rayv1.RayClusterSpec `json:",inline"`
-		OfJob                *rayv1.RayClusterSpec `json:"rayClusterSpec"`
-		OfService            *rayv1.RayClusterSpec `json:"rayClusterConfig"`
-	} `json:"spec"`
-}
-
-// cluster returns the groups and the suspend field that Kueue writes, and the groups' place.
-func (s *suspendable) cluster() (*rayv1.RayCluster, string) {
-	switch spec := &s.Spec; {
-	case spec.OfService != nil:
-		return &rayv1.RayCluster{Spec: *spec.OfService}, "/spec/rayClusterConfig"
-	case spec.OfJob != nil:
-		spec.OfJob.Suspend = spec.Suspend
-		return &rayv1.RayCluster{Spec: *spec.OfJob}, "/spec/rayClusterSpec"
-	default:
-		return &rayv1.RayCluster{Spec: spec.RayClusterSpec}, "/spec"
-	}
-}
-
-func deliberate(rawOptions []byte) bool {
-	var options metav1.UpdateOptions
-	_ = json.Unmarshal(rawOptions, &options) // No options name no manager.
-	return options.FieldManager != "" && !strings.HasPrefix(options.FieldManager, "kueue")
-}
-
-func dropped(old, c *rayv1.RayCluster, path string) (patch []jsonpatch.Operation) {
-	flips := ptr.Deref(old.Spec.Suspend, false) != ptr.Deref(c.Spec.Suspend, false)
-	if !flips || slices.ContainsFunc(c.Spec.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return len(newerFields(&g)) > 0 }) {
-		return nil
-	}
-	for i := range c.Spec.WorkerGroupSpecs {
-		g := &c.Spec.WorkerGroupSpecs[i]
-		before := ray.Group(old, g.GroupName)
-		if before == nil {
-			continue
-		}
-		restored := *before
-		restored.ScaleStrategy.WorkersToDelete = g.ScaleStrategy.WorkersToDelete
-		for _, f := range newerFields(&restored) {
-			patch = append(patch, jsonpatch.NewOperation("add", fmt.Sprintf("%s/workerGroupSpecs/%d/%s", path, i, f.name), f.value))
+// A request does not say which types its client has, so a field counts as dropped unless the
+// write shows that its removal is meant: by naming a field manager, as kubectl, Helm and
+// server-side apply do; by keeping another field that is at least as new; or by doing nothing
+// else. Through v1alpha1 no removal is meant, since that version never had these fields.
+func (w *write) restoreDropped() {
+	lost := losses(w.kind, w.old, w.now)
+	if !w.alpha {
+		lost = slices.DeleteFunc(lost, w.removalIsMeant())
+		if w.onlyRemoves(lost) {
+			return
 		}
 	}
-	return patch
+	for _, l := range lost {
+		l.holder.now[l.field.name()] = l.holder.old[l.field.name()]
+		w.restoreOwners(append(slices.Clip(l.holder.managed), "f:"+l.field.name()))
+	}
+	if len(lost) > 0 {
+		w.warn("rayop kept " + paths(lost) + ", which this client seems not to know. " +
+			"To remove a field, use ray.io/v1, and name a field manager or change nothing else.")
+	}
 }
 
-type groupField struct {
-	name  string
-	value any
+func (w *write) removalIsMeant() func(loss) bool {
+	// These two name a manager, and have Go types of some release of KubeRay.
+	named := w.manager != "" && w.manager != "ray-kubectl-plugin" && !strings.HasPrefix(w.manager, "kueue")
+	kept := slices.DeleteFunc(slices.Clone(newerFields[w.kind]), func(f newerField) bool { return !f.isSetIn(w.now) })
+	return func(l loss) bool {
+		// To name the workers that are to go, Ray's autoscaler replaces all of scaleStrategy, whatever else the object keeps.
+		byAutoscaler := !reflect.DeepEqual(l.holder.old["workersToDelete"], l.holder.now["workersToDelete"])
+		known := !byAutoscaler && slices.ContainsFunc(kept, func(f newerField) bool { return f.vouchesFor(l.field) })
+		return named || known || l.field.since == inV1
+	}
 }
 
-// newerFields returns those of a group's fields that KubeRay 1.6 did not have.
-func newerFields(g *rayv1.WorkerGroupSpec) (fields []groupField) {
-	if len(g.LabelRefs) > 0 {
-		fields = append(fields, groupField{"labelRefs", g.LabelRefs})
+// onlyRemoves reports whether the write's one effect is to remove one field, in however many places.
+func (w *write) onlyRemoves(lost []loss) bool {
+	if len(lost) == 0 || slices.ContainsFunc(lost, func(l loss) bool { return l.field.name() != lost[0].field.name() }) {
+		return false
 	}
-	if ptr.Deref(g.Priority, 0) != 0 {
-		fields = append(fields, groupField{"priority", g.Priority})
+	undone := runtime.DeepCopyJSON(w.now)
+	for _, l := range losses(w.kind, w.old, undone) {
+		if name := l.field.name(); name == lost[0].field.name() {
+			l.holder.now[name] = l.holder.old[name]
+		}
 	}
-	if len(g.ScaleStrategy.ScaleGate) > 0 {
-		fields = append(fields, groupField{"scaleStrategy", g.ScaleStrategy})
+	return reflect.DeepEqual(intent(w.old), intent(undone))
+}
+
+// intent is the part of an object that a client sets out to change.
+func intent(o object) any {
+	meta := at(o, "metadata")
+	return essence([]any{o["spec"], meta["labels"], meta["annotations"], meta["finalizers"], meta["ownerReferences"]})
+}
+
+// restoreOwners gives a restored field back to its managers. Server-side apply removes
+// only what its manager owns, so a field with no owner would outlive its line in a manifest.
+func (w *write) restoreOwners(path []string) {
+	holder, name := append([]string{"fieldsV1"}, path[:len(path)-1]...), path[len(path)-1]
+	for _, entry := range items(at(w.now, "metadata")["managedFields"]) {
+		delete(at(entry, holder...), name)
 	}
-	return fields
+	for _, stored := range items(at(w.old, "metadata")["managedFields"]) {
+		if owned, owns := at(stored, holder...)[name]; owns {
+			ensure(w.managerEntry(stored), holder...)[name] = owned
+		}
+	}
+}
+
+// managerEntry returns the written object's entry for a stored one, adding it if the write left that manager nothing.
+func (w *write) managerEntry(stored object) object {
+	meta := ensure(w.now, "metadata")
+	for _, entry := range items(meta["managedFields"]) {
+		if entry["manager"] == stored["manager"] && entry["operation"] == stored["operation"] && entry["subresource"] == stored["subresource"] {
+			return entry
+		}
+	}
+	entry := runtime.DeepCopyJSON(stored)
+	delete(entry, "fieldsV1")
+	entries, _ := meta["managedFields"].([]any)
+	meta["managedFields"] = append(entries, entry)
+	return entry
 }
