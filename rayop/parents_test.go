@@ -46,13 +46,14 @@ func TestJobsServicesAndCronJobs(t *testing.T) {
 	}
 	// These stop rayop or its webhooks, so they have the control plane to themselves.
 	run(false, jobsRunOnceWhileRayopIsKilled, invalidEditsLeaveNothingRunning, onlyTheLatestMissedTickRuns)
+	run(false, aServiceThatStartedWhileRayopWasDownIsNotTimedOut)
 	run(true,
 		aJobRunsRestsAndReleasesItsCluster, aSubmitterJobIsAwaited, aSidecarMayEndBeforeItsClusterIsReady, anInteractiveJobWaitsForItsID,
 		aBorrowedClusterIsLeftAlone, aJobRetriesOnNewClusters, aLostJobIsNotSubmittedAgain, aQueueSuspendsAndResumesAJob,
 		aJobThatNeverStartsIsCleanedUp, anEndedJobCannotBeSubmittedLater, deletionRulesRunInTurn, aHangingHeadDelaysOnlyItsOwnJob,
 		parentsAreCheckedAtApply,
 		aServiceIsConfiguredInPlaceAndUpgraded, anUpgradeCanBeWithdrawn, aServiceIsSuspendedAndDeleted, aQueueSuspendsAndResumesAService,
-		aServiceThatNeverStartsTimesOut,
+		aServiceThatNeverStartsTimesOut, anEditForWhichKueueWouldStopAServiceIsRefused, aClusterThatTakesRequestsOutlivesALostStatus,
 	)
 }
 

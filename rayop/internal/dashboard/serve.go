@@ -96,3 +96,9 @@ func (s *Session) Serves(ctx context.Context) bool {
 	_, err := s.do(ctx, call{method: http.MethodGet, path: "/-/healthz", port: s.head.ServePort})
 	return err == nil
 }
+
+// Answers reports whether the dashboard can be reached, whatever the state of Serve.
+func (s *Session) Answers(ctx context.Context) bool {
+	_, err := s.do(ctx, call{method: http.MethodGet, path: "/api/version"})
+	return err == nil
+}

@@ -9,6 +9,7 @@ import (
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -33,14 +34,38 @@ func (p *Pass) FindCluster(ctx context.Context, name string) (*rayv1.RayCluster,
 	return c, nil
 }
 
-// DeleteUnused deletes a cluster that the pass's object does not name, once the API server
-// confirms that the object is current. A new leader's cache may show it from before it named the cluster.
-func (p *Pass) DeleteUnused(ctx context.Context, c *rayv1.RayCluster) error {
+// Current reports whether the API server has the pass's object as the pass read it. A new
+// leader's cache can be behind what the last leader did. If it is, another pass is coming.
+func (p *Pass) Current(ctx context.Context) (bool, error) {
 	live := patch.Target(p.kind, client.ObjectKeyFromObject(p.object))
-	if err := p.API.Get(ctx, client.ObjectKeyFromObject(live), live); err != nil || live.ResourceVersion != p.object.GetResourceVersion() {
+	err := p.API.Get(ctx, client.ObjectKeyFromObject(live), live)
+	return err == nil && live.ResourceVersion == p.object.GetResourceVersion(), client.IgnoreNotFound(err)
+}
+
+// DeleteUnused deletes a cluster that the pass's object has no use for. It is [Pass.DeleteOwned].
+func (p *Pass) DeleteUnused(ctx context.Context, c *rayv1.RayCluster) error {
+	return p.DeleteOwned(ctx, ray.KindCluster, c)
+}
+
+// DeleteOwned deletes a child once the API server confirms both that the pass's object is current,
+// and that it still controls the child. A cache may not show yet that the child was orphaned.
+func (p *Pass) DeleteOwned(ctx context.Context, noun string, child client.Object) error {
+	if child.GetDeletionTimestamp() != nil {
+		return nil
+	}
+	if current, err := p.Current(ctx); !current {
+		return err
+	}
+	kind, err := p.Client.GroupVersionKindFor(child)
+	if err != nil {
+		return err
+	}
+	live := &metav1.PartialObjectMetadata{}
+	live.SetGroupVersionKind(kind)
+	if err := p.API.Get(ctx, client.ObjectKeyFromObject(child), live); err != nil || !p.Owns(live) {
 		return client.IgnoreNotFound(err)
 	}
-	return p.Delete(ctx, ray.KindCluster, c)
+	return p.Delete(ctx, noun, child)
 }
 
 // EditCluster stores what edit does to a copy of a cluster, and returns that. After
@@ -48,8 +73,10 @@ func (p *Pass) DeleteUnused(ctx context.Context, c *rayv1.RayCluster) error {
 func (p *Pass) EditCluster(ctx context.Context, c *rayv1.RayCluster, edit func(*rayv1.RayCluster)) (*rayv1.RayCluster, error) {
 	edited := c.DeepCopy()
 	edit(edited)
-	// The list of groups is replaced whole, so an unlocked patch could undo the autoscaler's.
-	err := p.Client.Patch(ctx, edited, client.MergeFromWithOptions(c, client.MergeFromWithOptimisticLock{}), client.FieldOwner(p.Operator.Name))
+	change, err := patch.Cluster(ctx, p.API, c, edited)
+	if err == nil {
+		err = p.Client.Patch(ctx, edited, change, client.FieldOwner(p.Operator.Name))
+	}
 	if apierror.Superseded(err) {
 		return nil, nil
 	}
@@ -113,10 +140,14 @@ func (p *Pass) updateService(ctx context.Context, wanted *corev1.Service) error 
 	case stamp == "" && live.Spec.Selector[ray.LabelCluster] == cluster: // Taking over from KubeRay changes nothing.
 		return p.Client.Patch(ctx, live, patch.Stamp(live.UID, cluster, digest))
 	}
+	if current, err := p.Current(ctx); !current {
+		return err // An old status would send requests back to a cluster that has been replaced.
+	}
+	change := patch.Since(live.DeepCopy())
 	keepAssigned(&wanted.Spec, &live.Spec)
 	live.Labels, live.Annotations = labels.Merge(live.Labels, wanted.Labels), labels.Merge(live.Annotations, wanted.Annotations)
 	live.Spec = wanted.Spec
-	return p.Client.Update(ctx, live)
+	return p.Client.Patch(ctx, live, change)
 }
 
 // keepAssigned keeps what the API server and admission webhooks gave a Service as it

@@ -26,6 +26,12 @@ func Metadata(fields map[string]any) client.Patch {
 	return client.RawPatch(types.MergePatchType, patch)
 }
 
+// Since patches what has changed in an object, on condition that nobody else has written it.
+// An update would also erase the fields that the API server has and rayop's types do not.
+func Since(before client.Object) client.Patch {
+	return client.MergeFromWithOptions(before, client.MergeFromWithOptimisticLock{})
+}
+
 // Stamp takes over a child, by giving it rayop's label and digest and changing nothing else.
 func Stamp(uid types.UID, cluster, digest string) client.Patch {
 	return Metadata(map[string]any{

@@ -51,7 +51,7 @@ func (p *pass) run(ctx context.Context) error {
 	}
 	p.summarize(p.invalid, p.obstacle)
 	p.unfollow()
-	p.WakeAt(p.deadline())
+	p.WakeAt(p.timeoutAt())
 	if !equality.Semantic.DeepEqual(&stored, &p.Status) {
 		p.Status.LastUpdateTime = new(metav1.NewTime(p.Now))
 	}
@@ -69,7 +69,7 @@ func (p *pass) converge(ctx context.Context) error {
 	if p.timedOut() {
 		return p.retire(ctx)
 	}
-	if deadline := p.deadline(); !deadline.IsZero() && !p.Now.Before(deadline) {
+	if deadline := p.timeoutAt(); !deadline.IsZero() && !p.Now.Before(deadline) {
 		p.timeOut()
 		p.Warn("RayServiceInitializingTimeout", "No cluster was ready in time.")
 		return nil

@@ -18,6 +18,8 @@ import (
 const missesToLeave = 3
 
 type memory struct {
+	// since is when this process first saw the service.
+	since time.Time
 	// followed holds the active and the pending cluster, by name.
 	followed map[string]*followed
 	// retired is when each other cluster was first seen to take no requests.
@@ -77,7 +79,7 @@ func (p *probe) ask(ctx context.Context) report {
 		errDeploy = p.deploy(ctx)
 		apps, err = p.session.Applications(ctx)
 	}
-	r := report{apps: apps, serves: p.checkHead(ctx)}
+	r := report{apps: apps, serves: p.checkHead(ctx, err == nil)}
 	if err = cmp.Or(errDeploy, err); err != nil {
 		r.failure = err.Error()
 	}
@@ -98,10 +100,16 @@ func (p *probe) deploy(ctx context.Context) error {
 	return err
 }
 
-func (p *probe) checkHead(ctx context.Context) *bool {
-	if p.session.Serves(ctx) {
+// checkHead counts a miss only while the dashboard answers. If nothing on the head does,
+// the fault may be on the way from rayop, and clients may well be getting through.
+func (p *probe) checkHead(ctx context.Context, answered bool) *bool {
+	switch {
+	case p.session.Serves(ctx):
 		p.serves, p.misses = new(true), 0
-	} else if p.misses++; p.misses >= missesToLeave {
+	case answered || p.session.Answers(ctx):
+		p.misses++
+	}
+	if p.misses >= missesToLeave {
 		p.serves = new(false)
 	}
 	return p.serves

@@ -35,7 +35,7 @@ func (o *Options) Register(_ context.Context, kit *parent.Kit) error {
 		ManagedBy: func(s *rayv1.RayService) *string { return s.Spec.ManagedBy },
 		Run: func(ctx context.Context, shared *parent.Pass, s *rayv1.RayService, m *memory) error {
 			if m.followed == nil {
-				m.followed = map[string]*followed{}
+				m.followed, m.since = map[string]*followed{}, shared.Now
 			}
 			return (&pass{Pass: shared, editor: editor{s, shared.Now}, options: o, memory: m}).run(ctx)
 		},

@@ -16,27 +16,48 @@ import (
 )
 
 // retire deletes the clusters that are neither active nor pending, once they have had
-// time to finish their requests. A restart of rayop only lengthens that.
+// time to finish their requests. A restart of rayop only lengthens that. A status can be
+// lost, so a cluster also stays for as long as a Service sends requests to it.
 func (p *pass) retire(ctx context.Context) error {
 	var owned rayv1.RayClusterList
-	errs := []error{p.ListOwned(ctx, &owned)}
+	var services corev1.ServiceList
+	if err := errors.Join(p.ListOwned(ctx, &owned), p.ListOwned(ctx, &services)); err != nil {
+		return err
+	}
+	var errs []error
+	suspended := isSuspended(&p.Spec.RayClusterSpec)
 	delay := time.Duration(ptr.Deref(p.Spec.RayClusterDeletionDelaySeconds, 60)) * time.Second
 	before := p.memory.retired
 	p.memory.retired = map[string]time.Time{}
 	for i := range owned.Items {
 		c := &owned.Items[i]
-		if p.inUse(c.Name) {
+		routed := slices.ContainsFunc(services.Items, func(s corev1.Service) bool { return s.Labels[ray.LabelCluster] == c.Name })
+		if p.inUse(c.Name) || routed && !suspended {
 			continue
 		}
 		since := cmp.Or(before[c.Name], p.Now)
 		p.memory.retired[c.Name] = since
-		if due := since.Add(delay); p.Now.Before(due) && !isSuspended(&p.Spec.RayClusterSpec) {
+		if due := since.Add(delay); p.Now.Before(due) && !suspended {
 			p.WakeAt(due)
 		} else {
 			errs = append(errs, p.DeleteUnused(ctx, c))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// settleTime is how long a new leader watches a cluster before it may call that too late.
+const settleTime = 30 * time.Second
+
+// timeoutAt is the deadline, or later if rayop has only begun to watch. The cluster
+// may have become ready while rayop was down, and only polling it can tell.
+func (p *pass) timeoutAt() time.Time {
+	deadline := p.deadline()
+	timeout, _ := ray.InitializingTimeout(p.RayService) // Validation reports the error.
+	if watched := p.memory.since.Add(min(timeout, settleTime)); !deadline.IsZero() && watched.After(deadline) {
+		return watched
+	}
+	return deadline
 }
 
 // suspend deletes nothing until Suspending is stored, so that a suspension runs to its
@@ -72,7 +93,7 @@ func (p *pass) deleteClusters(ctx context.Context) (int, error) {
 		}
 	}
 	for i := range owned.Items {
-		errs = append(errs, p.Delete(ctx, ray.KindCluster, &owned.Items[i]))
+		errs = append(errs, p.DeleteUnused(ctx, &owned.Items[i]))
 	}
 	return len(owned.Items), errors.Join(errs...)
 }
@@ -83,7 +104,7 @@ func (p *pass) deleteServices(ctx context.Context, spared ...string) (left int, 
 	err = p.ListOwned(ctx, &owned)
 	for i := range owned.Items {
 		if service := &owned.Items[i]; !slices.Contains(spared, service.Name) {
-			left, err = left+1, errors.Join(err, p.Delete(ctx, "Service", service))
+			left, err = left+1, errors.Join(err, p.DeleteOwned(ctx, "Service", service))
 		}
 	}
 	return left, err
@@ -96,7 +117,7 @@ func (p *pass) deleteInheritedServices(ctx context.Context) error {
 		service := &corev1.Service{}
 		found, err := p.Find(ctx, name, service)
 		if found && p.Owns(service) && service.Labels[ray.LabelCluster] == "" {
-			err = p.Delete(ctx, "Service", service)
+			err = p.DeleteOwned(ctx, "Service", service)
 		}
 		errs = append(errs, err)
 	}

@@ -1,0 +1,61 @@
+package patch
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+)
+
+// Cluster is [Since] for a RayCluster. A patch replaces the list of worker groups whole, so
+// each is sent as the API server has it, with the edit applied. A newer CRD's fields survive.
+func Cluster(ctx context.Context, api client.Reader, before, after *rayv1.RayCluster) (client.Patch, error) {
+	if equality.Semantic.DeepEqual(before.Spec.WorkerGroupSpecs, after.Spec.WorkerGroupSpecs) {
+		return Since(before), nil
+	}
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(rayv1.GroupVersion.WithKind(ray.KindCluster))
+	if err := api.Get(ctx, client.ObjectKeyFromObject(before), live); err != nil {
+		return nil, err
+	}
+	stored, _, _ := unstructured.NestedSlice(live.Object, "spec", "workerGroupSpecs")
+	groups := make([]json.RawMessage, len(after.Spec.WorkerGroupSpecs))
+	for i := range groups {
+		var err error
+		if groups[i], err = editedGroup(stored, before, &after.Spec.WorkerGroupSpecs[i]); err != nil {
+			return nil, err
+		}
+	}
+	rest, errRest := Since(before).Data(after)
+	list, errList := json.Marshal(map[string]any{"spec": map[string]any{"workerGroupSpecs": groups}})
+	whole, err := jsonpatch.MergeMergePatches(rest, list)
+	return client.RawPatch(types.MergePatchType, whole), errors.Join(errRest, errList, err)
+}
+
+func editedGroup(stored []any, before *rayv1.RayCluster, g *rayv1.WorkerGroupSpec) ([]byte, error) {
+	to, err := json.Marshal(g)
+	i := slices.IndexFunc(stored, func(item any) bool {
+		group, _ := item.(map[string]any)
+		return group["groupName"] == g.GroupName
+	})
+	was := ray.Group(before, g.GroupName)
+	if err != nil || i < 0 || was == nil {
+		return to, err
+	}
+	from, errFrom := json.Marshal(was)
+	base, errBase := json.Marshal(stored[i])
+	edit, err := jsonpatch.CreateMergePatch(from, to)
+	if err = errors.Join(errFrom, errBase, err); err != nil {
+		return nil, err
+	}
+	return jsonpatch.MergePatch(base, edit)
+}
