@@ -78,12 +78,19 @@ func installAdmissiond(t *testing.T) {
 // awaitGate waits until every replica knows every agent, and pods are being refused.
 func awaitGate(t *testing.T) {
 	t.Helper()
+	// The owner must exist, since Kueue's webhook looks it up.
+	owner := &appsv1.ReplicaSet{ObjectMeta: metav1.ObjectMeta{Namespace: "default", GenerateName: "probe-"}, Spec: appsv1.ReplicaSetSpec{
+		Replicas: new(int32(0)), Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": "probe"}},
+		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{"app": "probe"}}, Spec: idleSpec(nil)},
+	}}
+	require.NoError(t, kube.Create(interrupted, owner))
+	defer func() { assert.NoError(t, kube.Delete(context.Background(), owner)) }()
 	eventually(t, "the gate refuses a pod that cannot fit", func(c *assert.CollectT) {
 		require.Equal(c, 3*len(componentPods(c, "admissiond")), gateMetric(c, "admissiond_agents"))
 		for i := range 6 {
 			pod := &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{Namespace: "default", Name: "probe", OwnerReferences: []metav1.OwnerReference{
-					{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "probe", UID: "probe", Controller: new(true)},
+					{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: owner.Name, UID: owner.UID, Controller: new(true)},
 				}},
 				Spec: idleSpec(corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("9999")}),
 			}

@@ -49,7 +49,9 @@ func install(t *testing.T, values ...string) {
 	values = append(baseValues(), values...)
 	if !slices.Equal(values, installed) {
 		manifest := render(t, values...)
-		loadComponents(t, manifest)
+		for _, name := range componentImages(manifest) {
+			loadComponent(t, name)
+		}
 		// Helm takes access away before the pods that used it have gone.
 		bindings := roleBindings(t, manifest)
 		if losers := losingAccess(installedBindings, bindings); len(losers) > 0 {
@@ -131,13 +133,15 @@ func losingAccess(before, after map[string][]rbacv1.Subject) (accounts []string)
 	return accounts
 }
 
-var componentImage = regexp.MustCompile(`image: "?` + regexp.QuoteMeta(rig.Registry) + `/([a-z-]+):e2e`)
+var componentImage = regexp.MustCompile(`image: "?` + regexp.QuoteMeta(rig.Registry) + `/([a-z-]+):`)
 
-func loadComponents(t *testing.T, manifest string) {
-	t.Helper()
+// componentImages returns the binaries whose images a manifest runs.
+func componentImages(manifest string) (names []string) {
 	for _, match := range componentImage.FindAllStringSubmatch(manifest, -1) {
-		loadComponent(t, match[1])
+		names = append(names, match[1])
 	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // awaitRollout waits until the system namespace has its wanted pods, ready, and no others.

@@ -60,9 +60,15 @@ func loadComponent(t *testing.T, name string) {
 // nodes and returns the image's name.
 func loadBinary(t *testing.T, binary string) string {
 	t.Helper()
+	_, version := imageSource()
+	return loadBinaryAs(t, binary, version)
+}
+
+func loadBinaryAs(t *testing.T, binary, version string) string {
+	t.Helper()
 	dir, name := t.TempDir(), filepath.Base(binary)
 	require.NoError(t, os.Symlink(filepath.Dir(binary), filepath.Join(dir, "linux-amd64")))
-	registry, version := imageSource()
+	registry, _ := imageSource()
 	images := release.Release{
 		Registry: registry, Version: version, Binaries: []string{name}, Archs: []string{"amd64"},
 		BinDir: dir, License: filepath.Join(checkout, "LICENSE"),
