@@ -1,4 +1,5 @@
-// Package textfile turns a file as an editor saved it into plain text.
+// Package textfile is the one reader of the files that users write. It takes a file as an
+// editor saved it, changes no value on the way, drops nothing, and bounds what it expands.
 package textfile
 
 import (

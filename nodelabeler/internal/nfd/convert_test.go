@@ -96,7 +96,7 @@ func TestLeavesOutABadLabelOrDocumentAlone(t *testing.T) {
 	require.Len(t, c.Rules, 1)
 	assert.Len(t, c.Rules[0].Spec.Labels, 1)
 	assert.Len(t, c.Omitted, 3)
-	assert.ErrorContains(t, c.Read(strings.NewReader("a: b\n---\n\tbroken: [")), "document 2")
+	assert.ErrorContains(t, c.Read(strings.NewReader("a: b\n---\n\tbroken: [")), "line 3")
 }
 
 func FuzzRead(f *testing.F) {

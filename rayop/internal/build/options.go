@@ -3,13 +3,8 @@
 package build
 
 import (
-	"fmt"
-	"os"
-
 	"github.com/spf13/pflag"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
-	"sigs.k8s.io/yaml"
 )
 
 // Options are the operator-wide settings that shape pods and Services.
@@ -47,27 +42,6 @@ func (o *Options) AddFlags(f *pflag.FlagSet) {
 	f.Var(&o.InitMemory, "init-container-memory", "Memory request and limit of that init container.")
 	f.BoolVar(&o.HeadClusterIP, "head-cluster-ip-service", false, "Give head Services a cluster IP instead of making them headless.")
 	f.Func("pod-defaults", "YAML `file` of labels, annotations, variables and sidecars to add to every Ray pod.", o.Defaults.load)
-}
-
-// PodDefaults are added to every Ray pod. Labels, annotations and variables fill
-// gaps only.
-type PodDefaults struct {
-	Labels         map[string]string  `json:"defaultPodLabels"`
-	Annotations    map[string]string  `json:"defaultPodAnnotations"`
-	Env            []corev1.EnvVar    `json:"defaultContainerEnvs"`
-	HeadSidecars   []corev1.Container `json:"headSidecarContainers"`
-	WorkerSidecars []corev1.Container `json:"workerSidecarContainers"`
-}
-
-func (d *PodDefaults) load(path string) error {
-	data, err := os.ReadFile(path) //nolint:gosec // The administrator names the file.
-	if err != nil {
-		return err
-	}
-	if err := yaml.UnmarshalStrict(data, d); err != nil {
-		return fmt.Errorf("parsing %s: %w", path, err)
-	}
-	return nil
 }
 
 func (o *Options) shell() []string {

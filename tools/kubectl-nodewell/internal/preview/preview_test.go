@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/rules"
+	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
 func rule(name, spec string) string {
@@ -60,7 +61,7 @@ func TestBadFilesNameTheCause(t *testing.T) {
 		"{apiVersion: nodewell.io/v1, kind: NodeLabelRule}":                                  "apiVersion nodewell.io/v1alpha1",
 		"{apiVersion: nodewell.io/v1alpha1, kind: NodeLabelRules}":                           `not "NodeLabelRules"`,
 		"{apiVersion: nfd.k8s-sigs.io/v1alpha1, kind: NodeFeatureRule, metadata: {name: x}}": "but the NodeFeatureRule x",
-		strings.Repeat("#", maxFileBytes+1):                                                  "over the limit",
+		strings.Repeat("#", textfile.MaxManifestBytes+1):                                     "over the limit",
 	} {
 		_, err := read(text)
 		assert.ErrorContains(t, err, want, "%.80q", text)

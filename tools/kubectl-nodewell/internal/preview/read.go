@@ -11,17 +11,13 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/textfile"
 )
 
-const (
-	kind = "NodeLabelRule"
-	// maxFileBytes is ten of the largest object that a cluster stores.
-	maxFileBytes = 16 << 20
-)
+const kind = "NodeLabelRule"
 
 // Files is the rules that some files hold.
 type Files struct {
@@ -72,14 +68,7 @@ func (f *Files) readFile(path string) error {
 }
 
 func (f *Files) read(name string, r io.Reader) error {
-	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
-	if len(data) > maxFileBytes {
-		err = fmt.Errorf("it is over the limit of %d MiB", maxFileBytes>>20)
-	}
-	if err == nil {
-		err = textfile.EachDocument(bytes.NewReader(data), f.add)
-	}
-	if err != nil {
+	if err := textfile.EachDocument(r, f.add); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
@@ -119,8 +108,7 @@ func (f *Files) add(document []byte) error {
 
 func (f *Files) addRule(document []byte) error {
 	var rule v1alpha1.NodeLabelRule
-	unknown, err := strictjson.UnmarshalStrict(document, &rule)
-	if err = errors.Join(append(unknown, err)...); err != nil {
+	if err := decode.Strict(document, &rule); err != nil {
 		return err
 	}
 	if rule.Name == "" {
