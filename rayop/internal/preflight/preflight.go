@@ -131,6 +131,7 @@ func (c *checker) parent(kind string, object *unstructured.Unstructured) error {
 	if state, _, _ := unstructured.NestedString(object.Object, "status", "jobDeploymentStatus"); rayv1.IsJobDeploymentTerminal(rayv1.JobDeploymentStatus(state)) {
 		return nil
 	}
+	c.noteYAML(object)
 	encoded, err := object.MarshalJSON()
 	if err != nil {
 		return err

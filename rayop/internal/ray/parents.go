@@ -11,7 +11,9 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
+
+	"github.com/nodewell-io/nodewell/rayop/pyyaml"
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 // What RayJobs, RayServices and RayCronJobs put on themselves and their children.
@@ -46,6 +48,7 @@ func ClusterFor(parent metav1.Object, kind, name string, spec *rayv1.RayClusterS
 	}}
 	maps.Copy(c.Labels, parent.GetLabels())
 	maps.Copy(c.Annotations, parent.GetAnnotations())
+	delete(c.Annotations, decode.FaultAnnotation) // It is about the parent.
 	c.Labels[LabelOriginKind], c.Labels[LabelOriginName] = kind, parent.GetName()
 	if Backend(c) == rayv1.GcsFTBackendRedis {
 		c.Annotations[AnnotationStorageSuffix] = "-" + name
@@ -85,11 +88,11 @@ func EncodeSubmission(spec *rayv1.RayJobSpec, id string) ([]byte, error) {
 	})
 }
 
-// ParseMapping converts a YAML mapping to JSON. An empty document gives nil.
+// ParseMapping converts a YAML mapping to the JSON of what Ray would read. An empty document gives nil.
 func ParseMapping(text string) (json.RawMessage, error) {
-	converted, err := yaml.YAMLToJSON([]byte(text))
+	converted, err := pyyaml.ToJSON(text)
 	switch {
-	case err != nil || string(converted) == "null":
+	case err != nil || converted == nil || string(converted) == "null":
 		return nil, err
 	case !bytes.HasPrefix(converted, []byte("{")):
 		return nil, errors.New("must be a YAML mapping")
