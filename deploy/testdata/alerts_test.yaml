@@ -108,6 +108,20 @@ tests:
         exp_samples:
           - {value: 1, labels: '{alertname="NodewellCacheStale", alertstate="firing", severity="warning", job="nodemetadata", pod="b"}'}
 
+  - name: one watch is opened again, and the other keeps failing
+    interval: 1m
+    input_series:
+      - *cache
+      - *ready
+      - {series: 'nodewell_failing_watches{job="rayop", pod="a", kind="Pod"}', values: 0x9 1x2 0x47}
+      - {series: 'nodewell_failing_watches{job="rayop", pod="a", kind="RayJob"}', values: 0x9 1x50}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 14m, exp_samples: []}
+      - expr: *firing
+        eval_time: 15m
+        exp_samples:
+          - {value: 1, labels: '{alertname="NodewellWatchFailing", alertstate="firing", severity="critical", job="rayop", pod="a", kind="RayJob"}'}
+
   - name: a certificate with 20 days left, one that cannot be read, and one with the 30 days at which it is renewed
     interval: 1m
     input_series:

@@ -13,11 +13,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/lru"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 // Set is a cluster's rules in their order. It is safe for concurrent use.
@@ -124,6 +126,10 @@ func (c *compiler) compile(object *v1alpha1.NodeLabelRule) *rule {
 	}
 	c.checkInputs(spec)
 	r.inputs, r.invalid = c.inputs, c.fault
+	// A status is written anew, with no change of generation that would compile the rule again.
+	if fault := decode.Fault(object); fault != nil && strings.HasPrefix(fault.Field, "spec") {
+		r.invalid = fault
+	}
 	return r
 }
 

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"github.com/prometheus/client_golang/prometheus"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,6 +28,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
 
@@ -48,20 +50,23 @@ type Operator struct {
 	// Namespaces is --watch-namespaces.
 	Namespaces []string
 
-	events record.EventBroadcaster
+	events         record.EventBroadcaster
+	failingWatches *prometheus.GaugeVec
 }
 
 // New builds an Operator whose cache holds what caching selects. Nothing is
-// resynced on a timer.
+// resynced on a timer. Its clients, caches and webhooks get a custom resource even if
+// part of it cannot be decoded: ask [decode.Fault] before acting on one.
 func New(d *daemon.Daemon, o *Options, scheme *runtime.Scheme, caching cache.Options) (*Operator, error) {
 	ctrllog.SetLogger(logr.FromSlogHandler(d.Log.Handler()))
 	d.AddGatherer(ctrlmetrics.Registry)
-	op := &Operator{Daemon: d, Namespaces: o.Namespaces}
+	d.Kube = decode.Answers(d.Kube, scheme)
+	op := &Operator{Daemon: d, Namespaces: o.Namespaces, failingWatches: failingWatches(d.Metrics)}
 
 	var err error
 	op.Nodes, err = o.NodeMetadata.Dial(d)
 	if err == nil && o.WebhookCertDir != "" {
-		op.Webhooks, err = o.webhookServer()
+		op.Webhooks, err = o.webhookServer(scheme)
 	}
 	if err == nil {
 		err = op.newManager(o, scheme, caching)
@@ -82,7 +87,7 @@ func (op *Operator) newManager(o *Options, scheme *runtime.Scheme, caching cache
 	}
 	caching.DefaultNamespaces = op.CacheNamespaces()
 	caching.ReaderFailOnMissingInformer = true
-	caching.NewInformer = newInformer
+	caching.NewInformer = op.NewInformer
 	caching.SyncPeriod = new(time.Duration(0))
 	op.Manager, err = manager.New(op.Kube, manager.Options{
 		Scheme:                              scheme,

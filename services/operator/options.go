@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/spf13/pflag"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
@@ -59,7 +60,7 @@ func (o *Options) checkNamespaces() error {
 	return nil
 }
 
-func (o *Options) webhookServer() (webhook.Server, error) {
+func (o *Options) webhookServer(scheme *runtime.Scheme) (webhook.Server, error) {
 	host, portText, err := net.SplitHostPort(o.WebhookAddress)
 	if err != nil {
 		return nil, fmt.Errorf("--webhook-bind-address: %w", err)
@@ -68,5 +69,5 @@ func (o *Options) webhookServer() (webhook.Server, error) {
 	if err != nil || port == 0 {
 		return nil, fmt.Errorf("--webhook-bind-address: %q is not a port", portText)
 	}
-	return webhook.NewServer(webhook.Options{Host: host, Port: int(port), CertDir: o.WebhookCertDir}), nil
+	return salvaging{webhook.NewServer(webhook.Options{Host: host, Port: int(port), CertDir: o.WebhookCertDir}), scheme}, nil
 }

@@ -49,6 +49,15 @@ groups:
           description: "{{ $labels.pod }} may be missing changes to Nodes."
           runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellcachestale
 
+      - alert: NodewellWatchFailing
+        expr: max by (job, pod, kind) (nodewell_failing_watches) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: A Nodewell controller cannot watch a kind of object.
+          description: "{{ $labels.pod }} misses changes to objects of kind {{ $labels.kind }}."
+          runbook_url: https://github.com/nodewell-io/nodewell/blob/main/docs/troubleshooting.md#nodewellwatchfailing
+
       - alert: NodewellCertificateExpiring
         # Renewal is due with 30 days left. The expiry of a missing or unreadable certificate is 0.
         expr: min by (job, secret) (nodemetadata_certificate_expiry_timestamp_seconds) - time() < 21 * 86400

@@ -8,12 +8,12 @@ package cronapi
 import (
 	"encoding/json"
 	"errors"
-	"regexp"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	strictjson "sigs.k8s.io/json"
+
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 // RayCronJob creates RayJobs on a schedule.
@@ -62,10 +62,6 @@ type Template struct {
 	Bare bool `json:"-"`
 }
 
-// hugeQuantity starts a string such as "1e-999999999", which takes minutes to parse as
-// a quantity. Spoilt, it fails at once if it is one, and is still text if it is not.
-var hugeQuantity = regexp.MustCompile(`"([\s\pZ\x{85}]*[+-]?[0-9.]*[eE][+-]?\d{3})`)
-
 // Template parses the job template. The CRD cannot describe both shapes, so this
 // is what finds a misspelt field. spec is for validation only.
 func (s *Spec) Template() (t Template, spec rayv1.RayJobSpec, err error) {
@@ -75,14 +71,9 @@ func (s *Spec) Template() (t Template, spec rayv1.RayJobSpec, err error) {
 	}
 	if shape.Spec == nil {
 		t = Template{Spec: s.JobTemplate.Raw, Bare: true}
-	} else if err = decodeStrictly(s.JobTemplate.Raw, &t); err != nil {
+	} else if err = decode.Strict(s.JobTemplate.Raw, &t); err != nil {
 		return t, spec, err
 	}
-	err = decodeStrictly(hugeQuantity.ReplaceAll(t.Spec, []byte(`"x$1`)), &spec)
+	err = decode.Strict(t.Spec, &spec)
 	return t, spec, err
-}
-
-func decodeStrictly(data []byte, into any) error {
-	unknown, err := strictjson.UnmarshalStrict(data, into, strictjson.DisallowUnknownFields)
-	return errors.Join(append(unknown, err)...)
 }

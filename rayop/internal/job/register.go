@@ -58,6 +58,9 @@ func (o *Options) Register(ctx context.Context, kit *parent.Kit) error {
 		NewList:   func() client.ObjectList { return &rayv1.RayJobList{} },
 		ManagedBy: func(j *rayv1.RayJob) *string { return j.Spec.ManagedBy },
 		Run: func(ctx context.Context, shared *parent.Pass, j *rayv1.RayJob, m *memory) error {
+			if held, err := holdUndecodable(ctx, shared, j); held {
+				return err
+			}
 			return (&pass{Pass: shared, machine: machine{Options: o, RayJob: j}, memory: m}).run(ctx)
 		},
 	}

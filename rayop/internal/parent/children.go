@@ -18,6 +18,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/plan"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/services/apierror"
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 // ListOwned lists the cached RayClusters or Services that the pass's object controls.
@@ -71,6 +72,9 @@ func (p *Pass) DeleteOwned(ctx context.Context, noun string, child client.Object
 // EditCluster stores what edit does to a copy of a cluster, and returns that. After
 // a conflict it returns nil, and another pass is coming.
 func (p *Pass) EditCluster(ctx context.Context, c *rayv1.RayCluster, edit func(*rayv1.RayCluster)) (*rayv1.RayCluster, error) {
+	if fault := decode.Fault(c); fault != nil { // The patch could erase what was not read.
+		return nil, p.failed("FailedToUpdateRayCluster", fmt.Errorf("updating RayCluster %s: %w", c.Name, fault))
+	}
 	edited := c.DeepCopy()
 	edit(edited)
 	change, err := patch.Cluster(ctx, p.API, c, edited)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
 	"github.com/nodewell-io/nodewell/services/daemon"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -41,7 +42,7 @@ func run(cmd *cobra.Command, rules *validate.Rules, namespaces []string) error {
 	if err := rayv1.AddToScheme(scheme.Scheme); err != nil {
 		return err
 	}
-	api, err := client.New(config, client.Options{})
+	api, err := client.New(decode.Answers(config, scheme.Scheme), client.Options{})
 	if err != nil {
 		return err
 	}

@@ -45,7 +45,7 @@ func Register(op *operator.Operator, homes []string) (*Detector, error) {
 	mgr := op.Manager
 	own, err := cache.New(op.Kube, cache.Options{
 		HTTPClient: mgr.GetHTTPClient(), Scheme: mgr.GetScheme(), Mapper: mgr.GetRESTMapper(),
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultTransform: cache.TransformStripManagedFields(), NewInformer: op.NewInformer,
 		ByObject: map[client.Object]cache.ByObject{
 			// An operator confined to some namespaces may not list the pods of others.
 			&corev1.Pod{}:           {Label: labels.SelectorFromSet(kuberay.PodLabels), Namespaces: op.CacheNamespaces()},

@@ -30,6 +30,7 @@ type jobChecker struct {
 // Job returns everything wrong with j. accepted is as for [Rules.Cluster].
 func (r *Rules) Job(j *rayv1.RayJob, accepted *rayv1.RayClusterSpec) field.ErrorList {
 	v := &jobChecker{checker{Rules: r}, &j.Spec}
+	v.decoded(j)
 	v.name(j.Name, maxParentName)
 	v.limits()
 	v.submission()

@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/cronapi"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 const (
@@ -53,13 +53,13 @@ func (r *Rules) Parent(kind string, object, old []byte) (field.ErrorList, error)
 
 func compare[T any](object, old []byte, check func(object, accepted *T) field.ErrorList) (field.ErrorList, error) {
 	var after, before T
-	if err := json.Unmarshal(object, &after); err != nil {
+	if err := decode.Object(object, &after); err != nil {
 		return nil, err
 	}
 	if len(old) == 0 {
 		return check(&after, &before), nil
 	}
-	if err := json.Unmarshal(old, &before); err != nil {
+	if err := decode.Object(old, &before); err != nil {
 		return nil, err
 	}
 	return without(check(&after, &before), check(&before, &before)), nil
@@ -94,6 +94,7 @@ func moved(errs field.ErrorList, from, to *field.Path) field.ErrorList {
 // Service returns everything wrong with s. accepted is as for [Rules.Cluster].
 func (r *Rules) Service(s *rayv1.RayService, accepted *rayv1.RayClusterSpec) field.ErrorList {
 	v, config := &checker{Rules: r}, specPath.Child("rayClusterConfig")
+	v.decoded(s)
 	v.name(s.Name, maxParentName)
 	_, err := ray.InitializingTimeout(s)
 	v.parses(annotationsPath.Key(ray.AnnotationInitializingTimeout), err)
@@ -137,6 +138,7 @@ func (v *checker) serveService(spec *rayv1.RayServiceSpec) {
 // CronJob returns everything wrong with c.
 func (r *Rules) CronJob(c *cronapi.RayCronJob) field.ErrorList {
 	v, path := &checker{Rules: r}, specPath.Child("jobTemplate")
+	v.decoded(c)
 	v.name(c.Name, maxCronName)
 	_, err := c.Spec.Zone()
 	v.parses(specPath.Child("timeZone"), err)

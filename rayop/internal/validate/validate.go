@@ -9,6 +9,7 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/nodelabels"
 )
 
@@ -47,6 +49,7 @@ type Rules struct {
 // scaling.
 func (r *Rules) Cluster(c, accepted *rayv1.RayCluster) field.ErrorList {
 	v := &checker{Rules: r, c: c, accepted: accepted}
+	v.decoded(c)
 	v.name(c.Name, maxName)
 	v.unsupported()
 	v.containers()
@@ -116,6 +119,12 @@ type checker struct {
 
 func (v *checker) add(errs ...*field.Error) {
 	v.errs = append(v.errs, errs[:min(len(errs), maxErrors-len(v.errs))]...)
+}
+
+func (v *checker) decoded(object metav1.Object) {
+	if fault := decode.Fault(object); fault != nil {
+		v.add(fault)
+	}
 }
 
 func (v *checker) forbidIf(broken bool, path *field.Path, why string) {

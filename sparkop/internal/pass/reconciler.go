@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/nodewell-io/nodewell/services/apierror"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/kubemeta"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/sparkop/internal/lifecycle"
@@ -59,7 +60,7 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 
 	before := owner.SparkStatus().DeepCopy()
 	lifecycle.Begin(owner, p.Now)
-	r.Step(ctx, p)
+	r.step(ctx, p)
 	lifecycle.SetConditions(owner, p.Wait, p.Now)
 	if err := p.save(ctx, before); client.IgnoreNotFound(err) != nil {
 		p.next = 0 // The delays were chosen for a state that was not saved.
@@ -68,6 +69,17 @@ func (r *Reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		p.Retry(ctx, "CleanupError", fmt.Errorf("updating the finalizer: %w", err))
 	}
 	return reconcile.Result{RequeueAfter: p.next}, nil
+}
+
+// step leaves a resource that cannot be decoded as it is, with its pods, until it is corrected or deleted.
+func (r *Reconciler) step(ctx context.Context, p *Pass) {
+	fault := decode.Fault(p.Owner)
+	if fault == nil || p.Owner.GetDeletionTimestamp() != nil {
+		r.Step(ctx, p)
+		return
+	}
+	p.Wait = lifecycle.Wait{Reason: "Undecodable", Message: fault.Error() + ". sparkop leaves the resource as it is until that is corrected."}
+	p.Remind(corev1.EventTypeWarning, p.Wait.Reason, p.Wait.Message, p.HoldInterval)
 }
 
 func (r *Reconciler) memo(owner sparkv1.Resource) *Memo {

@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/pager"
+
+	"github.com/nodewell-io/nodewell/services/decode"
 )
 
 // Get reads one object as a T.
@@ -51,7 +53,12 @@ func each[List, Item runtime.Object](ctx context.Context, list func(context.Cont
 	return err
 }
 
+// convert does not fail for a value that T cannot hold: see [decode.Fault].
 func convert[T any](object *unstructured.Unstructured) (*T, error) {
+	data, err := object.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
 	typed := new(T)
-	return typed, runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, typed)
+	return typed, decode.Object(data, typed)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -118,6 +119,9 @@ func (r reading) problems(replica Replica) (found []string) {
 	case replica.Leader != nil && *replica.Leader && r.metrics["nodelabeler_watching"] != nil && r.metrics.Sum("nodelabeler_watching") == 0:
 		add("the leader has no current watch of nodemetadata, so it does not see new Nodes")
 	}
+	if kinds := r.unwatched(); len(kinds) > 0 {
+		add("%s cannot watch %s, so it misses their changes; see: kubectl logs -n %s %s", pod, strings.Join(kinds, ", "), r.pod.Namespace, pod)
+	}
 	for _, alarm := range alarms {
 		if n := r.metrics.Sum(alarm.metric, alarm.labels...); n > 0 {
 			add(alarm.message, n)
@@ -133,4 +137,14 @@ func (r reading) problems(replica Replica) (found []string) {
 		}
 	}
 	return found
+}
+
+// unwatched returns the kinds whose watch is failing.
+func (r reading) unwatched() (kinds []string) {
+	for _, series := range r.metrics["nodewell_failing_watches"].GetMetric() {
+		if series.GetGauge().GetValue() > 0 && len(series.GetLabel()) > 0 {
+			kinds = append(kinds, series.GetLabel()[0].GetValue())
+		}
+	}
+	return kinds
 }

@@ -17,6 +17,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	"github.com/nodewell-io/nodewell/services/decode"
 	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/cluster"
 	"github.com/nodewell-io/nodewell/tools/kubectl-nodewell/internal/kinds"
@@ -112,7 +113,12 @@ func start[T any](ctx context.Context, q *inquiry, kind kinds.Kind, name string,
 	if err != nil {
 		return nil, err
 	}
-	q.report.State = follow(ctx, object)
+	if fault := decode.Fault(any(object).(metav1.Object)); fault != nil {
+		q.report.State = "Invalid"
+		q.add(q.report.Object, Finding{WaitsFor: Edit, Detail: fault.Error() + ".", Advice: "Correct that field. Until then its pods stay as they are."})
+	} else {
+		q.report.State = follow(ctx, object)
+	}
 	return any(object).(metav1.Object), nil
 }
 
