@@ -39,11 +39,53 @@ func ParseSchedule(text string, zone *time.Location) (Schedule, error) {
 			return Schedule{}, errors.New("may not tick more than once a minute")
 		}
 	case *cron.SpecSchedule:
-		if s.Location = zone; s.Next(time.Now()).IsZero() {
+		s.Location = time.UTC
+		if s.Next(time.Now()).IsZero() {
 			return Schedule{}, errors.New("names a day that never comes")
 		}
+		if s.Hour&everyHour != everyHour {
+			return Schedule{timesOfDay{s, zone}}, nil
+		}
+		s.Location = zone
 	}
 	return Schedule{parsed}, nil
+}
+
+// everyHour has the bit of each hour. Such a schedule keeps its pace when the clocks change.
+const everyHour = 1<<24 - 1
+
+// timesOfDay ticks once for each time that it names, even when the clocks change: a time
+// that comes twice ticks the first time, and one that is skipped ticks as the clocks jump.
+type timesOfDay struct {
+	// readings are what the zone's clocks show, written as times in UTC, which has no jumps.
+	readings cron.Schedule
+	zone     *time.Location
+}
+
+func (s timesOfDay) Next(after time.Time) time.Time {
+	for reading := s.readings.Next(after.Add(s.offset(after))); !reading.IsZero(); reading = s.readings.Next(reading) {
+		if tick := s.reached(reading); tick.After(after) {
+			return tick
+		}
+	}
+	return time.Time{}
+}
+
+// reached returns when the clocks first show a reading, or jump past it.
+func (s timesOfDay) reached(reading time.Time) time.Time {
+	before, after := s.offset(reading.Add(-24*time.Hour)), s.offset(reading.Add(24*time.Hour))
+	for _, offset := range []time.Duration{before, after} {
+		if t := reading.Add(-offset); s.offset(t) == offset {
+			return t
+		}
+	}
+	jump, _ := reading.Add(-before).In(s.zone).ZoneBounds()
+	return jump
+}
+
+func (s timesOfDay) offset(t time.Time) time.Duration {
+	_, seconds := t.In(s.zone).Zone()
+	return time.Duration(seconds) * time.Second
 }
 
 // Latest returns the last tick after since and no later than now, or zero. It searches
