@@ -329,7 +329,7 @@ func jobsRunOnceWhileRayopIsKilled(x stage) {
 	x.awaitClusters(0)
 }
 
-func invalidEditsLeaveNothingRunning(x stage) {
+func invalidEditsDestroyNothing(x stage) {
 	j, finished, s := x.submit(x.job("j", rayv1.HTTPMode)), x.job("finished", rayv1.HTTPMode), x.service()
 	finished.Spec.TTLSecondsAfterFinished = 3600
 	x.awaitRunning(x.submit(finished)).SetJob(finished.Status.JobId, "SUCCEEDED")
@@ -344,8 +344,16 @@ func invalidEditsLeaveNothingRunning(x stage) {
 	x.patch(finished, `{"spec":{"ttlSecondsAfterFinished":-1}}`)
 	x.patch(s, `{"spec":{"serveConfigV2":"a: [","rayClusterConfig":{"rayVersion":"2.55.0"}}}`)
 	x.create(x.cronJob("c", "61 * * * *", j.Spec))
-	x.awaitJob(j, rayv1.JobDeploymentStatusValidationFailed)
-	assert.Contains(x.t, j.Status.Message, "spec.runtimeEnvYAML")
+	unborn := x.job("unborn", rayv1.HTTPMode)
+	unborn.Spec.RuntimeEnvYAML = "a: ["
+	x.awaitJob(x.submit(unborn), rayv1.JobDeploymentStatusValidationFailed)
+	assert.Contains(x.t, unborn.Status.Message, "spec.runtimeEnvYAML")
+	x.awaitEvent("RayJob", "InvalidRayJobSpec", "no other will start: spec.runtimeEnvYAML")
+	x.awaitEvent("RayJob", "InvalidRayJobSpec", "stays until the spec is corrected: spec.ttlSecondsAfterFinished")
+	x.awaitClusters(3)
+	x.awaitRunning(j).SetJob(j.Status.JobId, "SUCCEEDED")
+	x.awaitJob(j, rayv1.JobDeploymentStatusComplete)
+	x.patch(finished, `{"spec":{"ttlSecondsAfterFinished":0}}`)
 	x.awaitEvent("RayCronJob", "InvalidRayCronJobSpec", "spec.schedule")
 	assert.Contains(x.t, x.awaitServiceCondition(s, "Invalid", rayv1.RayServiceValidationFailed).Message, "spec.serveConfigV2")
 

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -91,6 +92,8 @@ type State struct {
 	Submissions []string
 	// Polls and Stops count the other requests about jobs.
 	Polls, Stops int
+	// Restarts counts the sessions before the present one.
+	Restarts int
 
 	// Configs holds every Serve configuration that was put.
 	Configs []string
@@ -144,8 +147,14 @@ func (h *Head) Job(id string) (status string) {
 	return status
 }
 
-// Restart forgets the jobs and the applications, as a head without fault tolerance does.
-func (h *Head) Restart() { h.Edit(func(s *State) { s.Jobs, s.Applications = nil, nil }) }
+// Restart forgets the jobs and the applications and starts a new session, as a head
+// without fault tolerance does.
+func (h *Head) Restart() {
+	h.Edit(func(s *State) { s.Jobs, s.Applications, s.Restarts = nil, nil, s.Restarts+1 })
+}
+
+// SessionName returns the name of the head's present session.
+func (s State) SessionName() string { return fmt.Sprint("session_", s.Restarts) }
 
 func (s *State) setJob(id, status string) {
 	job, known := s.Jobs[id]
@@ -168,6 +177,8 @@ func (h *Head) answer(r *http.Request, body []byte) (code int, answer any) {
 			code, answer = http.StatusOK, "success"
 		case s.Token != "" && r.Header.Get("X-Ray-Authorization") != "Bearer "+s.Token:
 			code, answer = http.StatusUnauthorized, "Unauthorized"
+		case r.URL.Path == "/api/version":
+			code, answer = http.StatusOK, map[string]string{"session_name": s.SessionName()}
 		case aboutJobs && id == "":
 			code, answer = s.submit(body)
 		case aboutJobs:

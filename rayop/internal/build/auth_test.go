@@ -49,10 +49,10 @@ func TestEveryContainerThatRunsRayIsToldThatThereIsNoToken(t *testing.T) {
 	c := raytest.Cluster("c", raytest.Group("g", 1))
 	c.Spec.EnableInTreeAutoscaling, c.Spec.GcsFaultToleranceOptions = new(true), &rayv1.GcsFaultToleranceOptions{RedisAddress: "redis"}
 	job := &rayv1.RayJob{Spec: rayv1.RayJobSpec{Entrypoint: "true", RayClusterSpec: &c.Spec}}
-	submitter, err := builder(c).SubmitterJob(job)
+	submitter, err := builder(c).SubmitterJob(job, "", 0)
 	require.NoError(t, err)
 	job.Spec.SubmissionMode = rayv1.SidecarMode
-	withSidecar, err := new(DefaultOptions()).JobCluster(job)
+	withSidecar, err := new(DefaultOptions()).JobCluster(job, 0)
 	require.NoError(t, err)
 
 	for _, pod := range []corev1.PodSpec{

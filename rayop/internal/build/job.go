@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"strconv"
 	"strings"
+	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -22,18 +23,23 @@ import (
 //go:embed submitter.py
 var submitterScript string
 
-// JobCluster returns the cluster of a job's current attempt.
-func (o *Options) JobCluster(j *rayv1.RayJob) (*rayv1.RayCluster, error) {
+// minHeadTimeout leaves a sidecar the time that its head needs to start.
+const minHeadTimeout = 5 * time.Minute
+
+// JobCluster returns the cluster of a job's current attempt. A sidecar waits at least
+// headTimeout for a head that does not answer.
+func (o *Options) JobCluster(j *rayv1.RayJob, headTimeout time.Duration) (*rayv1.RayCluster, error) {
 	mode := ray.SubmissionMode(&j.Spec)
 	c := ray.ClusterFor(j, ray.KindJob, j.Status.RayClusterName, j.Spec.RayClusterSpec.DeepCopy())
 	c.Labels[ray.LabelSubmissionMode] = string(mode)
+	delete(c.Annotations, ray.AnnotationHeadSession) // It is an earlier attempt's.
 	if mode != rayv1.SidecarMode {
 		return c, nil
 	}
 	b, head := o.For(c, ""), &c.Spec.HeadGroupSpec
 	pod, sidecar := &head.Template.Spec, b.defaultSubmitter()
 	port := cmp.Or(namedPort(&pod.Containers[0], portDashboard), defaultPorts[portDashboard])
-	err := b.makeSubmitter(pod, &sidecar, j, "127.0.0.1:"+cmp.Or(head.RayStartParams["dashboard-port"], strconv.Itoa(int(port))))
+	err := b.makeSubmitter(pod, &sidecar, j, "127.0.0.1:"+cmp.Or(head.RayStartParams["dashboard-port"], strconv.Itoa(int(port))), headTimeout)
 	pod.Containers, pod.RestartPolicy = append(pod.Containers, sidecar), corev1.RestartPolicyNever
 	c.Annotations[ray.AnnotationNoHeadRestart] = "true" // Another head would run the job again.
 	if !b.HeadService().Spec.PublishNotReadyAddresses {
@@ -44,8 +50,9 @@ func (o *Options) JobCluster(j *rayv1.RayJob) (*rayv1.RayCluster, error) {
 	return c, err
 }
 
-// SubmitterJob returns the Job that submits j to the cluster.
-func (b Builder) SubmitterJob(j *rayv1.RayJob) (*batchv1.Job, error) {
+// SubmitterJob returns the Job that submits j to one session of the cluster's head, and
+// to no later one. headTimeout is as for [Options.JobCluster].
+func (b Builder) SubmitterJob(j *rayv1.RayJob, session string, headTimeout time.Duration) (*batchv1.Job, error) {
 	template := j.Spec.SubmitterPodTemplate.DeepCopy()
 	if template == nil {
 		template = &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
@@ -55,7 +62,8 @@ func (b Builder) SubmitterJob(j *rayv1.RayJob) (*batchv1.Job, error) {
 	}
 	pod := &template.Spec
 	pod.RestartPolicy = cmp.Or(pod.RestartPolicy, corev1.RestartPolicyNever)
-	err := b.makeSubmitter(pod, &pod.Containers[0], j, b.Head().Address())
+	err := b.makeSubmitter(pod, &pod.Containers[0], j, b.Head().Address(), headTimeout)
+	setEnv(&pod.Containers[0], literal("RAY_JOB_HEAD_SESSION", session))
 
 	labels := map[string]string{ray.LabelOriginKind: ray.KindJob, ray.LabelOriginName: j.Name, ray.LabelCreatedBy: ray.CreatedBy}
 	template.Labels = merged(template.Labels, labels)
@@ -78,14 +86,15 @@ func (b Builder) defaultSubmitter() corev1.Container {
 	}
 }
 
-func (b Builder) makeSubmitter(pod *corev1.PodSpec, container *corev1.Container, j *rayv1.RayJob, dashboard string) error {
+func (b Builder) makeSubmitter(pod *corev1.PodSpec, container *corev1.Container, j *rayv1.RayJob, dashboard string, headTimeout time.Duration) error {
 	b.addAuth(pod, container)
 	setEnv(container, value("PYTHONUNBUFFERED", "1"), value("RAY_DASHBOARD_ADDRESS", dashboard), literal("RAY_JOB_SUBMISSION_ID", j.Status.JobId))
 	if len(container.Command) > 0 {
 		return nil
 	}
 	request, err := ray.EncodeSubmission(&j.Spec, j.Status.JobId)
-	setEnv(container, literal("RAY_JOB_REQUEST", string(request)))
+	seconds := int(max(headTimeout, minHeadTimeout).Seconds())
+	setEnv(container, literal("RAY_JOB_REQUEST", string(request)), value("RAY_JOB_HEAD_TIMEOUT_SECONDS", strconv.Itoa(seconds)))
 	container.Command, container.Args = b.options.shell(), []string{`exec python3 -c "$0"`, submitterScript}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"strings"
 	"testing"
+	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/stretchr/testify/assert"
@@ -16,7 +17,7 @@ import (
 
 func submitterOf(t *testing.T, spec rayv1.RayJobSpec) *corev1.Container {
 	options := DefaultOptions()
-	job, err := options.For(raytest.Cluster("c"), "").SubmitterJob(&rayv1.RayJob{Spec: spec})
+	job, err := options.For(raytest.Cluster("c"), "").SubmitterJob(&rayv1.RayJob{Spec: spec}, "session", time.Hour)
 	require.NoError(t, err)
 	return &job.Spec.Template.Spec.Containers[0]
 }
@@ -50,11 +51,16 @@ func TestASidecarsHeadCanBeAskedOnceUnready(t *testing.T) {
 	j := &rayv1.RayJob{Spec: rayv1.RayJobSpec{SubmissionMode: rayv1.SidecarMode, RayClusterSpec: &raytest.Cluster("").Spec}}
 	j.Spec.RayClusterSpec.HeadGroupSpec.ServiceType = corev1.ServiceTypeNodePort
 	before, options := j.DeepCopy(), DefaultOptions()
-	c, err := options.JobCluster(j)
+	c, err := options.JobCluster(j, time.Hour)
 	require.NoError(t, err)
 	service := options.For(c, "").HeadService().Spec
 	assert.True(t, service.PublishNotReadyAddresses)
 	assert.Equal(t, corev1.ServiceTypeNodePort, service.Type)
 	assert.Equal(t, "127.0.0.1:8265", ray.Env(&c.Spec.HeadGroupSpec.Template.Spec.Containers[1], "RAY_DASHBOARD_ADDRESS").Value)
+	assert.Equal(t, "3600", ray.Env(&c.Spec.HeadGroupSpec.Template.Spec.Containers[1], "RAY_JOB_HEAD_TIMEOUT_SECONDS").Value)
 	assert.Equal(t, before, j)
+}
+
+func TestASubmitterWaitsForItsHeadAsLongAsRayopDoes(t *testing.T) {
+	assert.Equal(t, "3600", ray.Env(submitterOf(t, rayv1.RayJobSpec{}), "RAY_JOB_HEAD_TIMEOUT_SECONDS").Value)
 }

@@ -1,7 +1,8 @@
 """Submits a RayJob unless Ray has it already, and prints its logs until it ends.
 
-Once Ray has the job this exits with 0 whatever becomes of it. Kubernetes would
-answer a failure with another submitter, which could run a lost job a second time.
+It submits only to the session of Ray that rayop named: an earlier submitter may have
+given the job to a head that has since restarted and forgotten it. Once Ray has the
+job this exits with 0 whatever becomes of it, since rayop asks Ray for the result.
 """
 import asyncio, json, os, signal, sys, threading, time
 
@@ -9,10 +10,12 @@ address = "http://" + os.environ["RAY_DASHBOARD_ADDRESS"]
 os.environ["RAY_ADDRESS"] = os.environ["RAY_API_SERVER_ADDRESS"] = address
 request = json.loads(os.environ["RAY_JOB_REQUEST"])
 job, submitted = request["submission_id"], False
+session = os.environ.get("RAY_JOB_HEAD_SESSION")
+timeout = int(os.environ["RAY_JOB_HEAD_TIMEOUT_SECONDS"])
 
 
 def give_up(*_):
-    print("Ray has not answered for five minutes.")
+    print(f"Ray has not answered for {timeout} seconds.")
     sys.exit(0 if submitted else 1)
 
 
@@ -23,7 +26,7 @@ from ray.job_submission import JobSubmissionClient
 
 
 def patiently(call):
-    signal.alarm(300)
+    signal.alarm(timeout)
     while True:
         try:
             return call()
@@ -42,6 +45,22 @@ def info():
             raise
 
 
+def head_session():
+    # The client has no public call for this, and it alone knows how to authenticate.
+    answer = client._do_request("GET", "/api/version")
+    answer.raise_for_status()
+    return answer.json().get("session_name")
+
+
+def submit():
+    if info():
+        return
+    if session and session != head_session():
+        print(f"The head has restarted and may have run the job {job}, so it is not submitted.")
+        sys.exit(0)
+    client.submit_job(**request)
+
+
 async def print_logs():
     async for lines in client.tail_job_logs(job):
         print(lines, end="")
@@ -54,7 +73,7 @@ def follow_logs():
 
 
 client = patiently(lambda: JobSubmissionClient(address))
-patiently(lambda: info() or client.submit_job(**request))
+patiently(submit)
 submitted, logs = True, follow_logs()
 while True:
     logs.join(10)

@@ -58,6 +58,22 @@ func (s *Session) Job(ctx context.Context, id string) (job Job, err error) {
 	return job, nil
 }
 
+// SessionName returns the name that Ray gave itself as its head started. A head that
+// forgets its jobs gets a new one. It is empty if Ray is too old to say.
+func (s *Session) SessionName(ctx context.Context) (string, error) {
+	var version struct {
+		SessionName string `json:"session_name"`
+	}
+	body, err := s.do(ctx, call{method: http.MethodGet, path: "/api/version"})
+	if err == nil {
+		err = json.Unmarshal(body, &version)
+	}
+	if err != nil {
+		return "", fmt.Errorf("asking Ray for its session: %w", err)
+	}
+	return clip(version.SessionName), nil
+}
+
 // Submit posts an encoded submission. It succeeds if Ray has that id already.
 func (s *Session) Submit(ctx context.Context, submission []byte) error {
 	_, err := s.do(ctx, call{method: http.MethodPost, path: "/api/jobs/", body: submission})

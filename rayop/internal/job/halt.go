@@ -7,14 +7,16 @@ import (
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/dashboard"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-// stopWindow is how long after its end a job is still stopped by a rayop that has restarted.
+// stopWindow is how long after its end a job is still stopped, once rayop and its head are both up.
 const stopWindow = time.Hour
 
 // halt keeps a job that has ended from running on, or from being submitted later, on a
@@ -32,9 +34,79 @@ func (p *pass) halt(ctx context.Context, owned *rayv1.RayCluster) error {
 	recent := p.Status.EndTime != nil && p.now.Sub(p.Status.EndTime.Time) < stopWindow
 	if recent && p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: p.Status.RayClusterName}, c) == nil {
 		p.cluster = c
-		p.stop(ctx)
+		p.stop(ctx, p.Status.EndTime.Add(stopWindow))
+	} else {
+		p.memory.poller.Stop()
 	}
 	return p.haltSubmitter(ctx)
+}
+
+// stop asks Ray to stop the job until it agrees, and reports whether that is over. From
+// giveUp on, a single failure ends it.
+func (p *pass) stop(ctx context.Context, giveUp time.Time) bool {
+	if p.cluster == nil || p.Status.JobId == "" || p.Status.DashboardURL == "" || p.memory.stopped {
+		return true
+	}
+	builder, err := p.Builder(ctx, p.cluster)
+	if err != nil {
+		return true
+	}
+	q := question{head: builder.Head(), id: p.Status.JobId, kind: askToStop}
+	request := &stopRequest{session: p.Dashboards.Session(q.head), id: q.id}
+	if p.Spec.JobId != "" && !p.Owns(p.cluster) {
+		request.began, request.ended = p.Status.RayJobStatusInfo.StartTime, p.Status.EndTime
+	}
+	outcome := p.memory.poller.Follow(p.Tenure(), q, p.Dashboards.Interval, request.ask, p.Wake)
+	if outcome == nil {
+		return false
+	}
+	p.memory.stopped = outcome.failure == ""
+	if !p.memory.stopped {
+		p.Warn("FailedToStopRayJob", outcome.failure)
+		if p.Now.Before(giveUp) {
+			p.WakeAt(giveUp)
+			return false
+		}
+	}
+	p.memory.poller.Stop()
+	return true
+}
+
+// stopRequest stops one job in Ray.
+type stopRequest struct {
+	session *dashboard.Session
+	id      string
+	// began and ended are set if someone may have given the id to another job since.
+	began, ended *metav1.Time
+	done         bool
+}
+
+func (r *stopRequest) ask(ctx context.Context) report {
+	if r.done {
+		return report{}
+	}
+	reused, err := r.idReused(ctx)
+	if err == nil && !reused {
+		err = r.session.Stop(ctx, r.id)
+	}
+	if err != nil {
+		return failure(err)
+	}
+	r.done = true
+	return report{}
+}
+
+// idReused reports whether the job that Ray has under the id started after ours had ended.
+func (r *stopRequest) idReused(ctx context.Context) (bool, error) {
+	if r.ended == nil {
+		return false, nil
+	}
+	job, err := r.session.Job(ctx, r.id)
+	start := job.Start.Time()
+	if start == nil || r.began != nil && r.began.Unix() == start.Unix() {
+		return false, err
+	}
+	return start.Unix() > r.ended.Unix(), nil
 }
 
 // haltSubmitter spares the pod that did submit, which has the logs and ends by itself.

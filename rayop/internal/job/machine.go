@@ -24,8 +24,8 @@ const (
 	refused      = rayv1.JobDeploymentStatusValidationFailed
 )
 
-// submitterGrace is how long Ray may go on after its submitter has ended.
-const submitterGrace = 30 * time.Second
+// Ended reports whether a job is in a state that it never leaves.
+func Ended(j *rayv1.RayJob) bool { return ended(j.Status.JobDeploymentStatus) }
 
 func ended(state rayv1.JobDeploymentStatus) bool {
 	return state == complete || state == failed || state == refused
@@ -34,7 +34,7 @@ func ended(state rayv1.JobDeploymentStatus) bool {
 type submitterState int
 
 const (
-	// noSubmitter is the state in the modes that have none.
+	// noSubmitter is the state in the modes that have none, and in the others until it is made.
 	noSubmitter submitterState = iota
 	submitterActive
 	submitterSucceeded
@@ -44,16 +44,9 @@ const (
 
 // submitter is the Job or the sidecar that submits.
 type submitter struct {
-	state   submitterState
-	endedAt time.Time
+	state submitterState
 	// why says how it failed.
 	why string
-}
-
-func (s submitter) graceEnds() time.Time { return s.endedAt.Add(submitterGrace) }
-
-func (s submitter) outlived(now time.Time) bool {
-	return s.state == submitterSucceeded && !now.Before(s.graceEnds())
 }
 
 // facts are what a pass has found out. Those that a state has no use for are zero.
@@ -71,6 +64,7 @@ type facts struct {
 	// headLost says that the head which held the sidecar is gone.
 	headLost bool
 	// report was asked for after the submitter reached its state. It is nil until Ray answers.
+	// Before the attempt runs, it only says why Ray cannot be given the job.
 	report *report
 	// released says that the attempt's cluster and submitter are gone.
 	released bool
@@ -97,16 +91,18 @@ func (m *machine) advance() {
 		if m.attempt(); m.Status.JobDeploymentStatus == running && m.report == nil {
 			return // An edit is not dealt with until Ray has been asked.
 		}
-	case m.invalid != "":
-		m.end(refused, rayv1.ValidationFailed, m.invalid)
 	case state == initializing || state == waiting:
 		m.attempt()
+	case m.invalid != "":
+		m.end(refused, rayv1.ValidationFailed, m.invalid)
 	case m.Spec.Suspend:
 		m.Status.JobDeploymentStatus = suspended
 	default:
 		m.begin()
 	}
-	m.Status.ObservedGeneration = m.Generation
+	if m.invalid == "" || ended(m.Status.JobDeploymentStatus) { // Otherwise the next pass must find the edit invalid again.
+		m.Status.ObservedGeneration = m.Generation
+	}
 }
 
 // passed reports whether a time has come, and otherwise asks to be run again then.
@@ -121,10 +117,23 @@ func (m *machine) passed(t time.Time) bool {
 }
 
 func (m *machine) overran(seconds *int32) bool {
-	return seconds != nil && m.Status.StartTime != nil && m.passed(m.Status.StartTime.Add(time.Duration(*seconds)*time.Second))
+	return seconds != nil && *seconds > 0 && m.Status.StartTime != nil && m.passed(m.Status.StartTime.Add(time.Duration(*seconds)*time.Second))
 }
 
 func (m *machine) interactive() bool { return m.Spec.SubmissionMode == rayv1.InteractiveMode }
+
+// wantsSuspension ignores a suspend that is itself what makes the spec invalid.
+func (m *machine) wantsSuspension() bool {
+	return m.Spec.Suspend && (m.invalid == "" || m.Spec.ShutdownAfterJobFinishes && !ray.Borrows(&m.Spec))
+}
+
+// unsubmitted reports whether it is certain that the attempt has not reached Ray.
+func (m *machine) unsubmitted() bool {
+	if m.Status.JobDeploymentStatus == initializing {
+		return m.submitter.state == noSubmitter
+	}
+	return m.Spec.SubmissionMode == rayv1.HTTPMode && m.Status.JobStatus == "" && m.report != nil && *m.report == report{}
+}
 
 // begin chooses the attempt's names. Nothing is made under them until they are
 // stored, so a restart finds all that was.
@@ -158,12 +167,14 @@ func (m *machine) attempt() {
 	switch {
 	case rayv1.IsJobTerminal(s.JobStatus): // A result beats a suspension, which would run the job again.
 		m.conclude()
-	case lost && !m.Spec.Suspend:
+	case lost && !m.wantsSuspension():
 		m.fail(rayv1.AppFailed, lostMessage)
 	case started && m.report == nil && m.cluster != nil: // The job may have ended while rayop was down, so Ray is asked first.
-	case m.invalid != "":
+	case !started && m.submitter.state != noSubmitter && m.dashboard != "": // So may one whose submitter is already at work.
+		m.start()
+	case m.invalid != "" && m.unsubmitted():
 		m.end(refused, rayv1.ValidationFailed, m.invalid)
-	case m.Spec.Suspend:
+	case m.wantsSuspension():
 		s.JobDeploymentStatus = suspending
 	case m.overran(m.Spec.ActiveDeadlineSeconds):
 		m.fail(rayv1.DeadlineExceeded, fmt.Sprintf("The job did not end within its activeDeadlineSeconds, %d.", *m.Spec.ActiveDeadlineSeconds))
@@ -200,7 +211,17 @@ func (m *machine) start() {
 	if ray.Borrows(&m.Spec) && m.cluster == nil { // A misspelt name can be mended.
 		s.RayClusterName = m.Spec.ClusterSelector[ray.LabelCluster]
 	}
-	if s.Message = m.obstacle; m.dashboard == "" {
+	switch {
+	case m.report == nil:
+	case m.report.rejected:
+		m.fail(rayv1.SubmissionFailed, m.report.failure)
+		return
+	default:
+		m.checkFailed(m.report.failure)
+		return
+	}
+	s.Message, s.JobStatusCheckFailureStartTime = cmp.Or(m.obstacle, m.invalid), nil
+	if m.dashboard == "" {
 		return
 	}
 	s.DashboardURL, s.JobDeploymentStatus = m.dashboard, running
@@ -221,7 +242,8 @@ func (m *machine) record() {
 	s.RayJobStatusInfo = rayv1.RayJobStatusInfo{StartTime: m.report.Start.Time(), EndTime: m.report.End.Time()}
 }
 
-// supervise judges a job for which Ray has no result.
+// supervise judges a job for which Ray has no result. While Ray has the job, what becomes
+// of the submitter does not matter: it only prints the logs.
 func (m *machine) supervise() {
 	switch {
 	case m.cluster == nil:
@@ -230,24 +252,24 @@ func (m *machine) supervise() {
 		m.fail(rayv1.AppFailed, "The head, which held the submitter, is gone.")
 	case m.report.rejected:
 		m.fail(rayv1.SubmissionFailed, m.report.failure)
-	case m.submitter.state == submitterFailed:
-		m.fail(rayv1.SubmissionFailed, "The submitter failed: "+m.submitter.why)
 	case m.report.failure != "":
 		m.checkFailed(m.report.failure)
 	case m.report.Status == "":
 		m.unknown()
-	case m.submitter.state == submitterSucceeded && m.passed(m.submitter.graceEnds()):
-		m.Status.JobStatus = rayv1.JobStatusFailed
-		m.fail(rayv1.JobDeploymentStatusTransitionGracePeriodExceeded, "The submitter ended, and the job did not.")
 	}
 }
 
+// unknown judges a job that Ray says it does not have.
 func (m *machine) unknown() {
 	switch {
 	case m.Status.JobStatus != "":
 		m.fail(rayv1.AppFailed, lostMessage)
+	case m.report.restarted:
+		m.fail(rayv1.AppFailed, "The head has restarted and may have run the job, so it is not submitted.")
+	case m.submitter.state == submitterFailed:
+		m.failSubmission()
 	case m.submitter.state == submitterSucceeded || m.submitter.state == submitterDeleted:
-		m.fail(rayv1.AppFailed, "The submitter has ended, and Ray does not know the job.")
+		m.fail(rayv1.AppFailed, "The submitter has ended and Ray does not know the job, as happens when the head restarts.")
 	case m.interactive():
 		m.checkFailed("Ray has no job " + m.Status.JobId)
 	default:
@@ -260,9 +282,17 @@ func (m *machine) checkFailed(why string) {
 	if s.JobStatusCheckFailureStartTime == nil {
 		s.JobStatusCheckFailureStartTime, s.Message = &metav1.Time{Time: m.now}, why
 	}
-	if m.passed(s.JobStatusCheckFailureStartTime.Add(m.CheckTimeout)) {
+	switch {
+	case !m.passed(s.JobStatusCheckFailureStartTime.Add(m.CheckTimeout)):
+	case s.JobStatus == "" && m.submitter.state == submitterFailed:
+		m.failSubmission()
+	default:
 		m.fail(rayv1.JobStatusCheckTimeoutExceeded, fmt.Sprintf("The job's status could not be read for %s: %s", m.CheckTimeout, why))
 	}
+}
+
+func (m *machine) failSubmission() {
+	m.fail(rayv1.SubmissionFailed, "The submitter failed: "+m.submitter.why)
 }
 
 // conclude ends a job for which Ray has a result, once the submitter has printed its logs.
@@ -270,7 +300,7 @@ func (m *machine) conclude() {
 	s := &m.Status
 	s.RayJobStatusInfo.EndTime = cmp.Or(s.RayJobStatusInfo.EndTime, &metav1.Time{Time: m.now})
 	var reason rayv1.JobFailedReason
-	if m.submitter.state == submitterActive && m.cluster != nil && !m.headLost && !m.Spec.Suspend && !m.overran(m.Spec.ActiveDeadlineSeconds) {
+	if m.submitter.state == submitterActive && m.cluster != nil && !m.headLost && !m.wantsSuspension() && !m.overran(m.Spec.ActiveDeadlineSeconds) {
 		if !m.passed(s.RayJobStatusInfo.EndTime.Add(m.SubmitterTimeout)) {
 			return
 		}

@@ -35,7 +35,6 @@ func in(state rayv1.JobDeploymentStatus) *machine {
 
 func TestTransitions(t *testing.T) {
 	const grace = rayv1.JobDeploymentStatusTransitionGracePeriodExceeded
-	exited := func(seconds int) submitter { return submitter{state: submitterSucceeded, endedAt: ago(seconds).Time} }
 	finishedAgo := func(m *machine, seconds int) {
 		m.Status.JobStatus, m.Status.RayJobStatusInfo.EndTime, m.submitter.state = "SUCCEEDED", ago(seconds), submitterActive
 	}
@@ -48,9 +47,25 @@ func TestTransitions(t *testing.T) {
 		reason   rayv1.JobFailedReason
 		wakeIn   int
 	}{
-		"new":                                 {to: initializing, given: func(*machine) {}},
-		"new and queued":                      {to: suspended, given: func(m *machine) { m.Spec.Suspend = true }},
-		"invalid":                             {from: running, to: refused, reason: rayv1.ValidationFailed, given: func(m *machine) { m.invalid, m.report = "x", says("RUNNING") }},
+		"new":                    {to: initializing, given: func(*machine) {}},
+		"new and queued":         {to: suspended, given: func(m *machine) { m.Spec.Suspend = true }},
+		"invalid before it runs": {from: initializing, to: refused, reason: rayv1.ValidationFailed, given: func(m *machine) { m.invalid = "x" }},
+		"invalid before it is posted": {from: running, to: refused, reason: rayv1.ValidationFailed, given: func(m *machine) {
+			m.invalid, m.report, m.Spec.SubmissionMode = "x", says(""), rayv1.HTTPMode
+		}},
+		"invalid while it runs":             {from: running, to: running, given: func(m *machine) { m.invalid, m.report = "x", says("RUNNING") }},
+		"invalid while the user may submit": {from: waiting, to: waiting, given: func(m *machine) { m.invalid = "x" }},
+		"an invalid deadline": {from: running, to: running, given: func(m *machine) {
+			m.invalid, m.report, m.Spec.ActiveDeadlineSeconds = "x", says("RUNNING"), new(int32(-1))
+		}},
+		"an invalid suspension": {from: running, to: running, given: func(m *machine) { m.invalid, m.report, m.Spec.Suspend = "x", says("RUNNING"), true }},
+		"invalid and preempted": {from: running, to: suspending, given: func(m *machine) {
+			m.invalid, m.report, m.Spec.Suspend, m.Spec.ShutdownAfterJobFinishes = "x", says("RUNNING"), true, true
+		}},
+		"the head does not answer at the start": {from: initializing, to: initializing, wakeIn: 300, given: func(m *machine) { m.report = &report{failure: "x"} }},
+		"preempted with a submitter at work": {from: initializing, to: running, given: func(m *machine) {
+			m.Spec.Suspend, m.submitter.state, m.dashboard = true, submitterSucceeded, "d"
+		}},
 		"an edit waits for Ray's word":        {from: running, to: running, given: func(m *machine) { m.invalid, m.Spec.Suspend = "x", true }},
 		"preempted after a success":           {from: running, to: complete, given: func(m *machine) { m.Spec.Suspend, m.report = true, says("SUCCEEDED") }},
 		"preempted":                           {from: running, to: suspending, given: func(m *machine) { m.Spec.Suspend, m.report = true, &report{failure: "x"} }},
@@ -87,15 +102,20 @@ func TestTransitions(t *testing.T) {
 		"cluster deleted":   {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) { m.cluster = nil }},
 		"lost":              {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) { m.Status.JobStatus, m.report = "RUNNING", says("") }},
 		"not submitted yet": {from: running, to: running, given: func(m *machine) { m.report, m.submitter.state = says(""), submitterActive }},
-		"never submitted":   {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) { m.report, m.submitter = says(""), exited(0) }},
+		"never submitted":   {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) { m.report, m.submitter.state = says(""), submitterSucceeded }},
 		"submitter deleted": {from: running, to: running, given: func(m *machine) { m.report, m.submitter.state = says("RUNNING"), submitterDeleted }},
-		"submitter failed": {from: running, to: failed, reason: rayv1.SubmissionFailed, given: func(m *machine) {
-			m.report, m.submitter.state = says("RUNNING"), submitterFailed
+		"submitter failed to submit": {from: running, to: failed, reason: rayv1.SubmissionFailed, given: func(m *machine) {
+			m.report, m.submitter.state = says(""), submitterFailed
 		}},
+		"submitter failed, and Ray is silent": {from: running, to: running, wakeIn: 300, given: func(m *machine) {
+			m.report, m.submitter.state = &report{failure: "x"}, submitterFailed
+		}},
+		"submitter failed, and Ray never answers": {from: running, to: failed, reason: rayv1.SubmissionFailed, given: func(m *machine) {
+			m.Status.JobStatusCheckFailureStartTime, m.report, m.submitter.state = ago(300), &report{failure: "x"}, submitterFailed
+		}},
+		"submitter failed while the job runs":      {from: running, to: running, given: func(m *machine) { m.report, m.submitter.state = says("RUNNING"), submitterFailed }},
 		"submitter failed after the job succeeded": {from: running, to: complete, given: func(m *machine) { m.report, m.submitter.state = says("SUCCEEDED"), submitterFailed }},
-		"submitter just ended":                     {from: running, to: running, wakeIn: 20, given: func(m *machine) { m.report, m.submitter = says("RUNNING"), exited(10) }},
-		"submitter long ended, no fresh poll":      {from: running, to: running, given: func(m *machine) { m.submitter = exited(60) }},
-		"submitter long ended":                     {from: running, to: failed, reason: grace, given: func(m *machine) { m.report, m.submitter = says("RUNNING"), exited(60) }},
+		"submitter ended while the job runs":       {from: running, to: running, given: func(m *machine) { m.report, m.submitter.state = says("RUNNING"), submitterSucceeded }},
 		"submitter prints logs":                    {from: running, to: running, wakeIn: 290, given: func(m *machine) { finishedAgo(m, 10) }},
 		"submitter never ends":                     {from: running, to: complete, reason: grace, given: func(m *machine) { finishedAgo(m, 300) }},
 		"preempted with a result":                  {from: running, to: complete, given: func(m *machine) { finishedAgo(m, 10); m.Spec.Suspend = true }},
@@ -132,7 +152,7 @@ func TestAnyHistoryKeepsThePromises(t *testing.T) {
 			m.Spec.Suspend = rapid.IntRange(0, 7).Draw(t, "suspend") == 7
 			m.facts = facts{
 				now: m.now.Add(time.Duration(rapid.IntRange(0, 200).Draw(t, "seconds")) * time.Second), cluster: m.cluster, dashboard: "d",
-				submitter: submitter{state: submitterState(rapid.IntRange(0, 4).Draw(t, "submitter")), endedAt: m.now},
+				submitter: submitter{state: submitterState(rapid.IntRange(0, 4).Draw(t, "submitter"))},
 				released:  rapid.Bool().Draw(t, "released"),
 			}
 			if before.JobDeploymentStatus == running {
@@ -151,6 +171,9 @@ func TestAnyHistoryKeepsThePromises(t *testing.T) {
 			if s.JobId != "" && before.JobId == "" {
 				require.False(t, ids.Has(s.JobId) || m.Spec.Suspend)
 				ids.Insert(s.JobId)
+			}
+			if m.report != nil && m.report.Status == "RUNNING" && !m.Spec.Suspend && !rayv1.IsJobTerminal(before.JobStatus) {
+				require.Equal(t, running, s.JobDeploymentStatus, "a job that Ray runs goes on")
 			}
 			require.Equal(t, ended(s.JobDeploymentStatus), s.EndTime != nil)
 			require.LessOrEqual(t, ptr.Deref(s.Failed, 0), limit+1)
@@ -191,16 +214,22 @@ func TestDuePolicy(t *testing.T) {
 			spec:  rules(on("SUCCEEDED", cluster, 60), on("SUCCEEDED", workers, 0), on("SUCCEEDED", self, 70), on("FAILED", self, 0), onFailed),
 			state: complete, status: "SUCCEEDED", want: cluster, wakeIn: 10,
 		},
-		"FAILED stands for any failure":   {spec: rules(on("FAILED", cluster, 0)), state: failed, status: "RUNNING", want: cluster},
-		"unless a rule tells them apart":  {spec: rules(on("FAILED", cluster, 0), onFailed), state: failed, want: workers},
-		"an invalid job stays to say why": {spec: rules(on("FAILED", self, 0)), state: refused, want: cluster},
-		"shutdown edited away from a TTL": {spec: rayv1.RayJobSpec{TTLSecondsAfterFinished: 5}, state: refused, want: cluster},
-		"an invalid job is evicted":       {spec: rayv1.RayJobSpec{Suspend: true}, state: refused, want: cluster},
+		"FAILED stands for any failure":    {spec: rules(on("FAILED", cluster, 0)), state: failed, status: "RUNNING", want: cluster},
+		"unless a rule tells them apart":   {spec: rules(on("FAILED", cluster, 0), onFailed), state: failed, want: workers},
+		"an invalid job stays to say why":  {spec: rules(on("FAILED", self, 0)), state: refused, want: cluster},
+		"a TTL without shutdown":           {spec: rayv1.RayJobSpec{TTLSecondsAfterFinished: 5}, state: complete, want: none},
+		"a negative TTL":                   {spec: rayv1.RayJobSpec{ShutdownAfterJobFinishes: true, TTLSecondsAfterFinished: -1}, state: complete, want: none},
+		"rules that contradict each other": {spec: rules(on("FAILED", self, 0), on("FAILED", workers, 9)), state: failed, want: none},
+		"a success is no failure":          {spec: rules(on("FAILED", cluster, 0)), state: refused, status: "SUCCEEDED", want: none},
+		"suspended without shutdown":       {spec: rayv1.RayJobSpec{Suspend: true}, state: refused, want: none},
+		"an invalid job is evicted": {
+			spec: rayv1.RayJobSpec{Suspend: true, ShutdownAfterJobFinishes: true, TTLSecondsAfterFinished: 90}, state: refused, want: cluster, wakeIn: 30,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := in(tc.state)
 			m.Spec, m.Status.JobStatus, m.Status.EndTime, m.DeleteFinished = tc.spec, tc.status, ago(60), tc.deleteFinished
-			assert.Equal(t, tc.want, m.duePolicy())
+			assert.Equal(t, tc.want, m.cleanup().Due)
 			assert.Equal(t, time.Duration(tc.wakeIn)*time.Second, max(m.next.Sub(now), 0))
 		})
 	}

@@ -6,13 +6,13 @@ import (
 	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/parent"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
 )
+
+const reasonInvalid = "InvalidRayJobSpec"
 
 // pass is one reconciliation of one job, which shares all but its status with the cache.
 type pass struct {
@@ -35,6 +35,7 @@ func (p *pass) run(ctx context.Context) error {
 			p.advance()
 		}
 		p.WakeAt(p.next)
+		p.warnOfFaults()
 		done, err := p.StoreStatus(ctx, &stored, &p.Status)
 		if !done || p.Status.JobDeploymentStatus == stored.JobDeploymentStatus {
 			return errors.Join(errAct, err)
@@ -43,10 +44,23 @@ func (p *pass) run(ctx context.Context) error {
 	}
 }
 
+// warnOfFaults reports the faults that a job runs on in spite of.
+func (p *pass) warnOfFaults() {
+	if ended(p.Status.JobDeploymentStatus) {
+		return
+	}
+	if p.invalid != "" {
+		p.Warn(reasonInvalid, "The spec was edited to be invalid. The attempt is left as it is, and no other will start: "+p.invalid)
+	}
+	if p.submitter.state == submitterFailed && p.report != nil && p.report.Status != "" {
+		p.Warn("SubmitterFailed", "The job goes on, but its logs are no longer printed. The submitter failed: "+p.submitter.why)
+	}
+}
+
 func (p *pass) announce() {
 	switch s := &p.Status; s.JobDeploymentStatus {
 	case refused:
-		p.Warn("InvalidRayJobSpec", s.Message)
+		p.Warn(reasonInvalid, s.Message)
 	case failed, retrying:
 		p.Warn(string(s.Reason), s.Message)
 	}
@@ -61,15 +75,17 @@ func (p *pass) act(ctx context.Context) (informed bool, err error) {
 	owned, errStrays := p.ownedCluster(ctx)
 	switch p.Status.JobDeploymentStatus {
 	case complete, failed, refused:
-		informed, err = true, errors.Join(p.cleanUp(ctx, owned), p.halt(ctx, owned))
+		errCleanup := p.cleanUp(ctx, owned)
+		informed, err = true, errors.Join(errCleanup, p.halt(ctx, owned))
 	case suspending, retrying:
 		informed, err = true, p.release(ctx)
 	case initializing, waiting:
-		informed, err = p.prepare(ctx)
+		informed, err = true, p.prepare(ctx)
 	case running:
 		informed, err = p.observe(ctx)
 	default:
-		if p.validate(); p.invalid == "" && !p.Spec.Suspend {
+		p.validate()
+		if p.invalid == "" && !p.Spec.Suspend {
 			informed, err = p.SetFinalizer(ctx, ray.FinalizerJob, true)
 		} else {
 			informed = true
@@ -116,73 +132,6 @@ func (p *pass) findCluster(ctx context.Context) error {
 	return err
 }
 
-// prepare makes what an attempt needs in order to run.
-func (p *pass) prepare(ctx context.Context) (informed bool, err error) {
-	// Creating a cluster twice is harmless, so the cache's word on it will do.
-	c := &rayv1.RayCluster{}
-	exists := p.Client.Get(ctx, client.ObjectKey{Namespace: p.Namespace, Name: p.Status.RayClusterName}, c) == nil
-	if exists && c.DeletionTimestamp == nil {
-		p.cluster = c
-	}
-	p.validate()
-	switch {
-	case p.invalid != "" || p.Spec.Suspend || p.overran(p.Spec.ActiveDeadlineSeconds) || p.overran(p.Spec.PreRunningDeadlineSeconds):
-	case p.cluster != nil:
-		err = p.launch(ctx)
-	case ray.Borrows(&p.Spec):
-		p.obstacle = "There is no RayCluster " + p.Status.RayClusterName + "."
-		p.Warn("RayClusterNotFound", p.obstacle)
-	case !exists:
-		if c, err = p.Build.JobCluster(p.RayJob); err == nil {
-			err = client.IgnoreAlreadyExists(p.Create(ctx, ray.KindCluster, c))
-		}
-	}
-	if err != nil {
-		p.obstacle = status.Shorten(err.Error())
-	}
-	return true, err
-}
-
-// launch does the rest once the cluster is up.
-func (p *pass) launch(ctx context.Context) error {
-	mode := ray.SubmissionMode(&p.Spec)
-	if ray.KubernetesAuth(p.cluster) {
-		p.invalid = "spec.clusterSelector: rayop cannot submit to a cluster with authOptions.enableK8sTokenAuth"
-		return nil
-	}
-	if mode == rayv1.SidecarMode {
-		p.observeSidecar()
-	}
-	// A sidecar may end before the cluster is ready, which it then never will be.
-	if p.cluster.Status.State != rayv1.Ready && p.submitter.state <= submitterActive && !p.headLost { //nolint:staticcheck // Kueue reads it too.
-		p.obstacle = troubleOf(p.cluster)
-		return nil
-	}
-	builder, err := p.Builder(ctx, p.cluster)
-	if err == nil && mode == rayv1.K8sJobMode {
-		err = p.createSubmitter(ctx, builder)
-	}
-	if err != nil {
-		return err
-	}
-	p.dashboard = builder.Head().Address()
-	if !p.Owns(p.cluster) || builder.Head().Service == ray.ParentHeadServiceName(p.RayJob) {
-		return nil
-	}
-	// The job does not need this Service, so a failure is only reported.
-	_ = p.SyncService(ctx, builder.ParentHeadService(p.RayJob, ray.KindJob))
-	return nil
-}
-
-func troubleOf(c *rayv1.RayCluster) string {
-	for _, kind := range []rayv1.RayClusterConditionType{status.Invalid, rayv1.RayClusterReplicaFailure, status.NodeLabelsMissing, status.Degraded} {
-		if condition := meta.FindStatusCondition(c.Status.Conditions, string(kind)); condition != nil {
-			return "RayCluster " + c.Name + ": " + condition.Message
-		}
-	}
-	return ""
-}
-
 // observe gathers the facts about a running job.
 func (p *pass) observe(ctx context.Context) (informed bool, err error) {
 	if err = p.findCluster(ctx); err == nil {
@@ -191,7 +140,8 @@ func (p *pass) observe(ctx context.Context) (informed bool, err error) {
 	if err != nil || p.cluster == nil {
 		return err == nil, err
 	}
-	if p.validate(); rayv1.IsJobTerminal(p.Status.JobStatus) {
+	p.validate()
+	if rayv1.IsJobTerminal(p.Status.JobStatus) {
 		p.memory.poller.Stop()
 	} else {
 		p.report = p.follow(ctx)
@@ -208,10 +158,10 @@ func (p *pass) release(ctx context.Context) error {
 	}
 	p.released = c == nil && job == nil && errCluster == nil && errJob == nil
 	if job != nil {
-		errJob = p.Delete(ctx, nounSubmitter, job)
+		errJob = p.DeleteOwned(ctx, nounSubmitter, job)
 	}
 	if c != nil {
-		errCluster = p.Delete(ctx, ray.KindCluster, c)
+		errCluster = p.DeleteUnused(ctx, c)
 	}
 	return errors.Join(errCluster, errJob)
 }
@@ -222,8 +172,15 @@ func (p *pass) finalize(ctx context.Context) error {
 		return nil
 	}
 	if !rayv1.IsJobTerminal(p.Status.JobStatus) {
-		if err := p.findCluster(ctx); err != nil || !p.stop(ctx) {
+		if err := p.findCluster(ctx); err != nil {
 			return err
+		}
+		giveUp := p.DeletionTimestamp.Time
+		if p.cluster != nil && !p.Owns(p.cluster) { // The job would run on there.
+			giveUp = giveUp.Add(p.CheckTimeout)
+		}
+		if !p.stop(ctx, giveUp) {
+			return nil
 		}
 	}
 	_, err := p.SetFinalizer(ctx, ray.FinalizerJob, false)

@@ -15,13 +15,19 @@ import (
 type question struct {
 	head ray.Head
 	id   string
-	// stop asks Ray to stop the job, instead of how it is.
-	stop bool
+	kind questionKind
 
 	generation int64
 	submitter  submitterState
-	outlived   bool
 }
+
+type questionKind int
+
+const (
+	askStatus questionKind = iota
+	askSession
+	askToStop
+)
 
 // report is the outcome of one poll.
 type report struct {
@@ -30,10 +36,16 @@ type report struct {
 	failure string
 	// rejected says that Ray will never take the job.
 	rejected bool
+	// session answers askSession.
+	session string
+	// restarted says that the job was not posted, because the head's session is a later one.
+	restarted bool
 }
 
 type memory struct {
 	poller dashboard.Poller[question, report]
+	// stopped says that Ray has confirmed a request to stop the job.
+	stopped bool
 }
 
 // probe asks Ray about one job.
@@ -43,18 +55,57 @@ type probe struct {
 	// submission is to be posted if Ray lacks the job. It is dropped once Ray has had
 	// that, so a head which loses a job does not get it again.
 	submission []byte
+	// sessionName is the only session to post to. It is empty if none was recorded.
+	sessionName string
 }
 
 func (p *probe) ask(ctx context.Context) report {
 	job, err := p.session.Job(ctx, p.id)
 	if err == nil && job.Status == "" && p.submission != nil {
-		job.Status, err = rayv1.JobStatusPending, p.session.Submit(ctx, p.submission)
+		return p.submit(ctx)
 	}
 	if err != nil {
-		return report{failure: err.Error(), rejected: errors.Is(err, dashboard.ErrRejected)}
+		return failure(err)
 	}
 	p.submission = nil
 	return report{Job: job}
+}
+
+func (p *probe) submit(ctx context.Context) report {
+	name, err := p.session.SessionName(ctx)
+	if err != nil {
+		return failure(err)
+	}
+	if p.sessionName != "" && p.sessionName != name {
+		return report{restarted: true}
+	}
+	if err := p.session.Submit(ctx, p.submission); err != nil {
+		return failure(err)
+	}
+	p.submission = nil
+	return report{Job: dashboard.Job{Status: rayv1.JobStatusPending}}
+}
+
+func failure(err error) report {
+	return report{failure: err.Error(), rejected: errors.Is(err, dashboard.ErrRejected)}
+}
+
+// greet asks a head, before anything is submitted to it, for its session. If the user
+// chose the job's id, the report also says whether Ray has a job with it.
+func (p *pass) greet(head ray.Head) *report {
+	q := question{head: head, id: p.Status.JobId, kind: askSession, generation: p.Generation}
+	session, chosen := p.Dashboards.Session(head), p.Spec.JobId != ""
+	return p.memory.poller.Follow(p.Tenure(), q, p.Dashboards.Interval, func(ctx context.Context) report {
+		var job dashboard.Job
+		name, err := session.SessionName(ctx)
+		if err == nil && chosen {
+			job, err = session.Job(ctx, q.id)
+		}
+		if err != nil {
+			return failure(err)
+		}
+		return report{Job: job, session: name}
+	}, p.Wake)
 }
 
 // follow returns Ray's latest word on a running job.
@@ -64,8 +115,8 @@ func (p *pass) follow(ctx context.Context) *report {
 		p.memory.poller.Stop()
 		return &report{failure: err.Error()}
 	}
-	q := question{head: builder.Head(), id: p.Status.JobId, generation: p.Generation, submitter: p.submitter.state, outlived: p.submitter.outlived(p.now)}
-	probe := &probe{session: p.Dashboards.Session(q.head), id: q.id}
+	q := question{head: builder.Head(), id: p.Status.JobId, generation: p.Generation, submitter: p.submitter.state}
+	probe := &probe{session: p.Dashboards.Session(q.head), id: q.id, sessionName: p.Annotations[ray.AnnotationHeadSession]}
 	wanted := p.invalid == "" && !p.Spec.Suspend && !p.overran(p.Spec.ActiveDeadlineSeconds)
 	if wanted && p.Spec.SubmissionMode == rayv1.HTTPMode && p.Status.JobStatus == "" {
 		if probe.submission, err = ray.EncodeSubmission(&p.Spec, q.id); err != nil {
@@ -73,27 +124,4 @@ func (p *pass) follow(ctx context.Context) *report {
 		}
 	}
 	return p.memory.poller.Follow(p.Tenure(), q, p.Dashboards.Interval, probe.ask, p.Wake)
-}
-
-// stop sends Ray one request to stop the job, and reports whether that is over.
-func (p *pass) stop(ctx context.Context) bool {
-	if p.cluster == nil || p.Status.JobId == "" || p.Status.DashboardURL == "" || rayv1.IsJobTerminal(p.Status.JobStatus) {
-		return true
-	}
-	builder, err := p.Builder(ctx, p.cluster)
-	if err != nil {
-		return true
-	}
-	q := question{head: builder.Head(), id: p.Status.JobId, stop: true}
-	session := p.Dashboards.Session(q.head)
-	outcome := p.memory.poller.Follow(p.Tenure(), q, 0, func(ctx context.Context) (r report) {
-		if err := session.Stop(ctx, q.id); err != nil {
-			r.failure = err.Error()
-		}
-		return r
-	}, p.Wake)
-	if outcome != nil && outcome.failure != "" {
-		p.Warn("FailedToStopRayJob", outcome.failure)
-	}
-	return outcome != nil
 }

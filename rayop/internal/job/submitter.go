@@ -30,6 +30,22 @@ func (p *pass) observeSubmitter(ctx context.Context) error {
 	return nil
 }
 
+// observeEarlySubmitter finds the submitter of an attempt that is not yet Running: a
+// sidecar, or a Job that rayop made just before it was stopped.
+func (p *pass) observeEarlySubmitter(ctx context.Context) {
+	job := &batchv1.Job{}
+	if p.Spec.SubmissionMode == rayv1.SidecarMode {
+		p.observeSidecar()
+	} else if p.Client.Get(ctx, client.ObjectKeyFromObject(p.RayJob), job) == nil && p.Owns(job) && p.submitsAttempt(job) {
+		p.submitter = jobState(job)
+	}
+}
+
+// submitsAttempt tells the current attempt's Job from another's, which has the same name.
+func (p *pass) submitsAttempt(job *batchv1.Job) bool {
+	return job != nil && job.Labels[ray.LabelCluster] == p.Status.RayClusterName
+}
+
 func (p *pass) observeSidecar() {
 	c := p.WithPods(p.cluster)
 	p.submitter, p.headLost = submitter{state: submitterActive}, c.Abandoned()
@@ -38,7 +54,7 @@ func (p *pass) observeSidecar() {
 		return
 	}
 	exit := head.Head.Submitter
-	p.submitter = submitter{state: submitterSucceeded, endedAt: exit.At}
+	p.submitter = submitter{state: submitterSucceeded}
 	if exit.Code != 0 {
 		p.submitter.state, p.submitter.why = submitterFailed, fmt.Sprintf("its container exited with code %d", exit.Code)
 	}
@@ -69,16 +85,16 @@ func jobState(job *batchv1.Job) submitter {
 		switch {
 		case c.Status != corev1.ConditionTrue:
 		case c.Type == batchv1.JobComplete:
-			return submitter{state: submitterSucceeded, endedAt: c.LastTransitionTime.Time}
+			return submitter{state: submitterSucceeded}
 		case c.Type == batchv1.JobFailed:
-			return submitter{state: submitterFailed, endedAt: c.LastTransitionTime.Time, why: c.Message}
+			return submitter{state: submitterFailed, why: c.Message}
 		}
 	}
 	return submitter{state: submitterActive}
 }
 
-func (p *pass) createSubmitter(ctx context.Context, builder build.Builder) error {
-	job, err := builder.SubmitterJob(p.RayJob)
+func (p *pass) createSubmitter(ctx context.Context, builder build.Builder, session string) error {
+	job, err := builder.SubmitterJob(p.RayJob, session, p.CheckTimeout)
 	if err != nil {
 		return err
 	}
@@ -86,11 +102,11 @@ func (p *pass) createSubmitter(ctx context.Context, builder build.Builder) error
 		return err
 	}
 	existing, errFind := p.findSubmitter(ctx)
-	if errFind != nil || existing != nil && existing.Labels[ray.LabelCluster] == p.Status.RayClusterName {
+	if errFind != nil || p.submitsAttempt(existing) {
 		return errFind
 	}
 	if existing != nil { // An earlier attempt's.
-		errFind = p.Delete(ctx, nounSubmitter, existing)
+		errFind = p.DeleteOwned(ctx, nounSubmitter, existing)
 	}
 	return cmp.Or(errFind, err)
 }

@@ -67,6 +67,11 @@ func (p *Pass) SetFinalizer(ctx context.Context, name string, wanted bool) (bool
 	return p.writer().SetFinalizer(ctx, name, wanted)
 }
 
+// Annotate is [patch.Writer.Annotate] for the pass's object.
+func (p *Pass) Annotate(ctx context.Context, key string, value any) (bool, error) {
+	return p.writer().Annotate(ctx, key, value)
+}
+
 func (p *Pass) writer() patch.Writer {
 	return patch.Writer{Client: p.Client, Kind: p.kind, Object: p.object, Written: &p.tenure.written}
 }

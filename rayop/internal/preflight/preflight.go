@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -16,15 +17,19 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/pager"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/job"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
 	"github.com/nodewell-io/nodewell/rayop/kuberay"
+	"github.com/nodewell-io/nodewell/services/decode"
 	"github.com/nodewell-io/nodewell/services/operator"
 )
 
@@ -49,11 +54,13 @@ type checker struct {
 	Report
 	api   client.Client
 	rules *validate.Rules
+	// owners holds the UIDs of the objects that control a cluster.
+	owners sets.Set[types.UID]
 }
 
 // Check reads the Ray objects of the namespaces, or of all if there are none.
 func Check(ctx context.Context, config *rest.Config, api client.Client, rules *validate.Rules, namespaces []string) (Report, error) {
-	c := &checker{api: api, rules: rules}
+	c := &checker{api: api, rules: rules, owners: sets.New[types.UID]()}
 	if err := rules.DetectOpenShift(api.RESTMapper()); err != nil {
 		return Report{}, err
 	}
@@ -106,6 +113,9 @@ func (c *checker) clusters(ctx context.Context, namespace string) error {
 
 func (c *checker) cluster(cluster *rayv1.RayCluster) {
 	c.Checked++
+	if owner := metav1.GetControllerOfNoCopy(cluster); owner != nil {
+		c.owners.Insert(owner.UID)
+	}
 	if !ray.ManagedElsewhere(cluster) {
 		c.refuse(ray.KindCluster, cluster, c.rules.Cluster(cluster, nil))
 	}
@@ -128,17 +138,34 @@ func (c *checker) otherKinds(ctx context.Context, namespace string) error {
 
 func (c *checker) parent(kind string, object *unstructured.Unstructured) error {
 	c.Checked++
-	if state, _, _ := unstructured.NestedString(object.Object, "status", "jobDeploymentStatus"); rayv1.IsJobDeploymentTerminal(rayv1.JobDeploymentStatus(state)) {
-		return nil
-	}
-	c.noteYAML(object)
 	encoded, err := object.MarshalJSON()
 	if err != nil {
 		return err
 	}
+	var j rayv1.RayJob
+	if kind == ray.KindJob && decode.Object(encoded, &j) == nil && job.Ended(&j) {
+		c.endedJob(&j)
+		return nil
+	}
+	c.noteYAML(object)
 	errs, err := c.rules.Parent(kind, encoded, nil)
 	c.refuse(kind, object, errs)
 	return err
+}
+
+// endedJob notes what rayop would delete that KubeRay has left, and what it would leave for good.
+func (c *checker) endedJob(j *rayv1.RayJob) {
+	if ray.NamesAnother(j.Spec.ManagedBy) {
+		return
+	}
+	cleanup, hasCluster := job.CleanupOf(j, time.Now()), c.owners.Has(j.UID)
+	subject := fmt.Sprintf("RayJob %s has ended, and rayop will", client.ObjectKeyFromObject(j))
+	switch {
+	case cleanup.Invalid != nil && hasCluster:
+		c.Notes = append(c.Notes, subject+" not clean up after it: "+cleanup.Invalid.Error())
+	case cleanup.Due == rayv1.DeleteSelf || cleanup.Due != rayv1.DeleteNone && hasCluster:
+		c.Notes = append(c.Notes, subject+" carry out its policy "+string(cleanup.Due)+".")
+	}
 }
 
 func (c *checker) refuse(kind string, object client.Object, errs field.ErrorList) {

@@ -30,6 +30,8 @@ const (
 	AnnotationConfigFingerprint   = "ray.io/hash-without-replicas-and-workers-to-delete"
 	AnnotationGroupCount          = "ray.io/num-worker-groups"
 	AnnotationInitializingTimeout = "ray.io/initializing-timeout"
+	// AnnotationHeadSession, on a RayJob in HTTPMode, names the only session of Ray that may be given the attempt.
+	AnnotationHeadSession = "nodewell.io/head-session"
 
 	// SubmitterContainer names the container that submits a job, by default and as a sidecar.
 	SubmitterContainer = "ray-job-submitter"

@@ -16,6 +16,8 @@ import (
 // and Ray's answers, which repeat it, within what rayop reads.
 const maxSubmission = 120 << 10
 
+const needsShutdown = "needs shutdownAfterJobFinishes"
+
 var (
 	modes           = []rayv1.JobSubmissionMode{rayv1.K8sJobMode, rayv1.HTTPMode, rayv1.SidecarMode, rayv1.InteractiveMode}
 	clusterSpecPath = specPath.Child("rayClusterSpec")
@@ -35,6 +37,7 @@ func (r *Rules) Job(j *rayv1.RayJob, accepted *rayv1.RayClusterSpec) field.Error
 	v.limits()
 	v.submission()
 	v.mode()
+	v.forbidIf(v.Suspend && !v.ShutdownAfterJobFinishes, specPath.Child("suspend"), needsShutdown)
 	v.cleanup()
 	switch {
 	case ray.Borrows(&j.Spec):
@@ -44,6 +47,13 @@ func (r *Rules) Job(j *rayv1.RayJob, accepted *rayv1.RayClusterSpec) field.Error
 	default:
 		v.nestedCluster(j, ray.KindJob, clusterSpecPath, j.Spec.RayClusterSpec, accepted)
 	}
+	return v.errs
+}
+
+// JobCleanup returns what is wrong with the fields that say what to delete once a job has ended.
+func JobCleanup(spec *rayv1.RayJobSpec) field.ErrorList {
+	v := &jobChecker{RayJobSpec: spec}
+	v.cleanup()
 	return v.errs
 }
 
@@ -57,14 +67,23 @@ func (v *jobChecker) limits() {
 	const negative, positive = "must not be negative", "must be at least 1"
 	v.atLeast(specPath.Child("activeDeadlineSeconds"), v.ActiveDeadlineSeconds, 1, positive)
 	v.atLeast(specPath.Child("preRunningDeadlineSeconds"), v.PreRunningDeadlineSeconds, 1, positive)
-	v.atLeast(specPath.Child("ttlSecondsAfterFinished"), &v.TTLSecondsAfterFinished, 0, negative)
 	v.atLeast(specPath.Child("backoffLimit"), v.BackoffLimit, 0, negative)
 	if v.SubmitterConfig != nil {
 		v.atLeast(specPath.Child("submitterConfig", "backoffLimit"), v.SubmitterConfig.BackoffLimit, 0, negative)
 	}
 }
 
+// submitsEntrypoint is false where the user, or the user's own submitter, decides what runs.
+func (v *jobChecker) submitsEntrypoint() bool {
+	mode, t := ray.SubmissionMode(v.RayJobSpec), v.SubmitterPodTemplate
+	ownCommand := t != nil && len(t.Spec.Containers) > 0 && len(t.Spec.Containers[0].Command) > 0
+	return mode != rayv1.InteractiveMode && (mode != rayv1.K8sJobMode || !ownCommand)
+}
+
 func (v *jobChecker) submission() {
+	if strings.TrimSpace(v.Entrypoint) == "" && v.submitsEntrypoint() {
+		v.add(field.Required(specPath.Child("entrypoint"), "the command for Ray to run"))
+	}
 	_, err := ray.ParseMapping(v.RuntimeEnvYAML)
 	v.parses(specPath.Child("runtimeEnvYAML"), err)
 	_, err = ray.ParseEntrypointResources(v.EntrypointResources)
@@ -120,8 +139,7 @@ func (v *jobChecker) borrowing() {
 }
 
 func (v *jobChecker) cleanup() {
-	const needsShutdown = "needs shutdownAfterJobFinishes"
-	v.forbidIf(v.Suspend && !v.ShutdownAfterJobFinishes, specPath.Child("suspend"), needsShutdown)
+	v.atLeast(specPath.Child("ttlSecondsAfterFinished"), &v.TTLSecondsAfterFinished, 0, "must not be negative")
 	v.forbidIf(v.TTLSecondsAfterFinished > 0 && !v.ShutdownAfterJobFinishes, specPath.Child("ttlSecondsAfterFinished"), needsShutdown)
 	switch s := v.DeletionStrategy; {
 	case s == nil:

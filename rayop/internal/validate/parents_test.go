@@ -13,9 +13,9 @@ import (
 const smallCluster = `{headGroupSpec: {template: {spec: {containers: [{name: ray}]}}}}`
 
 var validParents = map[string]string{
-	"RayJob":     `{metadata: {name: j}, spec: {rayClusterSpec: ` + smallCluster + `}}`,
+	"RayJob":     `{metadata: {name: j}, spec: {entrypoint: a, rayClusterSpec: ` + smallCluster + `}}`,
 	"RayService": `{metadata: {name: s}, spec: {rayClusterConfig: ` + smallCluster + `}}`,
-	"RayCronJob": `{metadata: {name: c}, spec: {schedule: "@daily", jobTemplate: {spec: {rayClusterSpec: ` + smallCluster + `}}}}`,
+	"RayCronJob": `{metadata: {name: c}, spec: {schedule: "@daily", jobTemplate: {spec: {entrypoint: a, rayClusterSpec: ` + smallCluster + `}}}}`,
 }
 
 // editedParent merges YAML into a valid object of the kind.
