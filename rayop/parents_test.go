@@ -45,8 +45,13 @@ func TestJobsServicesAndCronJobs(t *testing.T) {
 		}
 	}
 	// These stop rayop or its webhooks, so they have the control plane to themselves.
-	run(false, jobsRunOnceWhileRayopIsKilled, invalidEditsLeaveNothingRunning, onlyTheLatestMissedTickRuns)
+	run(false, jobsRunOnceWhileRayopIsKilled, invalidEditsDestroyNothing, onlyTheLatestMissedTickRuns)
 	run(false, aServiceThatStartedWhileRayopWasDownIsNotTimedOut)
+	run(false, aRestartedHeadIsNotGivenTheJobAgain, aTakeoverDeletesOnlyWhatASpecAsksFor, aJobSubmittedAsRayopDiedKeepsItsResult, anotherJobWithTheSameIDIsNotStopped)
+	run(true,
+		aJobOutlivesItsSubmitter, aSubmitterKnowsItsHead, aJobNeedsAnEntrypoint, aUsedJobIDIsRefused, aStopIsRepeatedUntilRayAnswers,
+		aLateTickIsSkipped, runsOverlapOnlyIfAllowed, oldRunsArePrunedOnlyByAnExplicitLimit,
+	)
 	run(true,
 		aJobRunsRestsAndReleasesItsCluster, aSubmitterJobIsAwaited, aSidecarMayEndBeforeItsClusterIsReady, anInteractiveJobWaitsForItsID,
 		aBorrowedClusterIsLeftAlone, aJobRetriesOnNewClusters, aLostJobIsNotSubmittedAgain, aQueueSuspendsAndResumesAJob,

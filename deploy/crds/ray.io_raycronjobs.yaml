@@ -57,6 +57,22 @@ spec:
           spec:
             description: Spec says what to run, and when.
             properties:
+              concurrencyPolicy:
+                description: |-
+                  ConcurrencyPolicy says what a tick does while an earlier job is unfinished: Allow,
+                  the default, runs beside it, Forbid waits for it, and Replace deletes it.
+                enum:
+                - Allow
+                - Forbid
+                - Replace
+                type: string
+              failedJobsHistoryLimit:
+                description: |-
+                  FailedJobsHistoryLimit is how many other finished jobs are kept. The default is 1,
+                  and counts only the jobs that were made under it.
+                format: int32
+                minimum: 0
+                type: integer
               jobTemplate:
                 description: JobTemplate is a RayJob's spec, either bare or under
                   spec beside its metadata.
@@ -66,6 +82,19 @@ spec:
                 description: Schedule has cron's five fields, or is a descriptor such
                   as @daily.
                 type: string
+              startingDeadlineSeconds:
+                description: StartingDeadlineSeconds is how late a tick may still
+                  make its job. The default is a day.
+                format: int64
+                minimum: 1
+                type: integer
+              successfulJobsHistoryLimit:
+                description: |-
+                  SuccessfulJobsHistoryLimit is how many jobs that succeeded are kept. The default is 3,
+                  and counts only the jobs that were made under it.
+                format: int32
+                minimum: 0
+                type: integer
               suspend:
                 description: Suspend stops new jobs, and leaves running ones alone.
                 type: boolean

@@ -6,7 +6,7 @@
   verbs: [get, list, watch, patch]
 - apiGroups: [ray.io]
   resources: [raycronjobs]
-  verbs: [list, watch]
+  verbs: [get, list, watch]
 - apiGroups: [ray.io]
   resources: [rayclusters/status, rayjobs/status, rayservices/status, raycronjobs/status]
   verbs: [patch]

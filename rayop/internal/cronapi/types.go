@@ -10,6 +10,7 @@ import (
 	"errors"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -45,6 +46,21 @@ type Spec struct {
 	TimeZone *string `json:"timeZone,omitempty"`
 	// Suspend stops new jobs, and leaves running ones alone.
 	Suspend *bool `json:"suspend,omitempty"`
+	// ConcurrencyPolicy says what a tick does while an earlier job is unfinished: Allow,
+	// the default, runs beside it, Forbid waits for it, and Replace deletes it.
+	// +kubebuilder:validation:Enum=Allow;Forbid;Replace
+	ConcurrencyPolicy batchv1.ConcurrencyPolicy `json:"concurrencyPolicy,omitempty"`
+	// StartingDeadlineSeconds is how late a tick may still make its job. The default is a day.
+	// +kubebuilder:validation:Minimum=1
+	StartingDeadlineSeconds *int64 `json:"startingDeadlineSeconds,omitempty"`
+	// SuccessfulJobsHistoryLimit is how many jobs that succeeded are kept. The default is 3,
+	// and counts only the jobs that were made under it.
+	// +kubebuilder:validation:Minimum=0
+	SuccessfulJobsHistoryLimit *int32 `json:"successfulJobsHistoryLimit,omitempty"`
+	// FailedJobsHistoryLimit is how many other finished jobs are kept. The default is 1,
+	// and counts only the jobs that were made under it.
+	// +kubebuilder:validation:Minimum=0
+	FailedJobsHistoryLimit *int32 `json:"failedJobsHistoryLimit,omitempty"`
 }
 
 // Status is what has run.
