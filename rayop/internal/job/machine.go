@@ -63,6 +63,8 @@ type facts struct {
 	submitter submitter
 	// headLost says that the head which held the sidecar is gone.
 	headLost bool
+	// headWatched says that this rayop has watched the head that the status names, and so would have seen it start.
+	headWatched bool
 	// report was asked for after the submitter reached its state. It is nil until Ray answers.
 	// Before the attempt runs, it only says why Ray cannot be given the job.
 	report *report
@@ -201,7 +203,8 @@ func (m *machine) lost() bool {
 		return true
 	}
 	head := s.RayClusterStatus.Head
-	hadJob := s.JobStatus != "" || m.Spec.SubmissionMode == rayv1.SidecarMode && head.PodIP != ""
+	mayHaveStarted := head.PodIP != "" || !m.headWatched
+	hadJob := s.JobStatus != "" || m.Spec.SubmissionMode == rayv1.SidecarMode && mayHaveStarted
 	answered := m.report != nil && rayv1.IsJobTerminal(m.report.Status)
 	return hadJob && !answered && ray.Backend(m.cluster) == "" && head.PodName != "" && head.PodName != m.cluster.Status.Head.PodName
 }

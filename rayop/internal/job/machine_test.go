@@ -79,6 +79,14 @@ func TestTransitions(t *testing.T) {
 			onOldHead(m)
 			m.Spec.SubmissionMode = rayv1.SidecarMode
 		}},
+		"sidecar's head replaced before it started": {from: initializing, to: initializing, given: func(m *machine) {
+			onOldHead(m)
+			m.Spec.SubmissionMode, m.Status.RayClusterStatus.Head.PodIP, m.headWatched = rayv1.SidecarMode, "", true
+		}},
+		"sidecar's head replaced while rayop was down": {from: initializing, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
+			onOldHead(m)
+			m.Spec.SubmissionMode, m.Status.RayClusterStatus.Head.PodIP = rayv1.SidecarMode, ""
+		}},
 		"submitted again behind rayop's back": {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
 			m.Status.ObservedGeneration, m.Status.RayJobStatusInfo.StartTime, m.report = 1, ago(50), says("RUNNING")
 			m.report.Start = dashboard.Millis(now.UnixMilli())

@@ -46,6 +46,8 @@ type memory struct {
 	poller dashboard.Poller[question, report]
 	// stopped says that Ray has confirmed a request to stop the job.
 	stopped bool
+	// watchedHeads names the last few heads with a sidecar that this rayop has seen.
+	watchedHeads []string
 }
 
 // probe asks Ray about one job.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
+	"github.com/nodewell-io/nodewell/rayop/internal/pods"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
@@ -50,6 +52,7 @@ func (p *pass) observeSidecar() {
 	c := p.WithPods(p.cluster)
 	p.submitter, p.headLost = submitter{state: submitterActive}, c.Abandoned()
 	head := c.Head()
+	p.watchHead(head)
 	if head == nil || head.Head.Submitter == nil {
 		return
 	}
@@ -58,6 +61,15 @@ func (p *pass) observeSidecar() {
 	if exit.Code != 0 {
 		p.submitter.state, p.submitter.why = submitterFailed, fmt.Sprintf("its container exited with code %d", exit.Code)
 	}
+}
+
+// watchHead notes the heads that this rayop has seen. One that came and went while no
+// rayop ran may have run its sidecar.
+func (p *pass) watchHead(head *pods.Pod) {
+	if head != nil && !slices.Contains(p.memory.watchedHeads, head.Name) {
+		p.memory.watchedHeads = append(p.memory.watchedHeads[max(len(p.memory.watchedHeads)-7, 0):], head.Name)
+	}
+	p.headWatched = slices.Contains(p.memory.watchedHeads, p.Status.RayClusterStatus.Head.PodName)
 }
 
 // findSubmitter returns nil unless the job owns a Job of its name.

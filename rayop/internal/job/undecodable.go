@@ -21,7 +21,7 @@ func holdUndecodable(ctx context.Context, p *parent.Pass, j *rayv1.RayJob) (held
 		return false, nil
 	case fault != nil:
 		message := fault.Error() + ". rayop leaves the job as it is until that is corrected."
-		p.Warn("InvalidRayJobSpec", message)
+		p.Warn(reasonInvalid, message)
 		if !ended(stored.JobDeploymentStatus) {
 			j.Status.Reason, j.Status.Message = undecodable, message
 		}

@@ -72,7 +72,6 @@ type Head struct {
 // Exit is the end of a container.
 type Exit struct {
 	Code int32
-	At   time.Time
 }
 
 // Summarize keeps nothing of pod but strings.
@@ -175,7 +174,7 @@ func summarizeHead(pod *corev1.Pod) *Head {
 	head.Reason, head.Message = whyUnready(pod)
 	for i := range pod.Status.ContainerStatuses {
 		if status := &pod.Status.ContainerStatuses[i]; status.Name == ray.SubmitterContainer && status.State.Terminated != nil {
-			head.Submitter = &Exit{Code: status.State.Terminated.ExitCode, At: status.State.Terminated.FinishedAt.Time}
+			head.Submitter = &Exit{Code: status.State.Terminated.ExitCode}
 		}
 	}
 	return head
