@@ -265,13 +265,14 @@ func othersMetadata(live client.Object) (theirLabels, theirAnnotations map[strin
 // claim that an earlier cluster of this name retained.
 func (p *pass) updateClaim(ctx context.Context, live, claim *corev1.PersistentVolumeClaim) error {
 	p.keepRetained(claim, live)
+	change := patch.Since(live.DeepCopy())
 	others := slices.DeleteFunc(live.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == p.UID })
 	live.OwnerReferences = slices.Concat(others, claim.OwnerReferences)
 	live.Annotations = labels.Merge(live.Annotations, claim.Annotations)
 	if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*live.Spec.Resources.Requests.Storage()) > 0 {
 		live.Spec.Resources.Requests[corev1.ResourceStorage] = *size
 	}
-	return p.client.Update(ctx, live)
+	return p.client.Patch(ctx, live, change)
 }
 
 // prune deletes the ways into a cluster that its spec no longer has. Access rights

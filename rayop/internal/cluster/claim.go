@@ -10,6 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/nodewell-io/nodewell/rayop/internal/patch"
 )
 
 func (p *pass) embeddedStorage() rayv1.GcsEmbeddedStorage {
@@ -40,8 +42,9 @@ func (p *pass) disownNamedClaim(ctx context.Context, existing children) error {
 	if err := p.api.Get(ctx, client.ObjectKeyFromObject(cached), claim); err != nil {
 		return client.IgnoreNotFound(err)
 	}
+	change := patch.Since(claim.DeepCopy())
 	claim.OwnerReferences = slices.DeleteFunc(claim.OwnerReferences, func(o metav1.OwnerReference) bool { return o.UID == p.UID })
-	if err := p.client.Update(ctx, claim); err != nil {
+	if err := p.client.Patch(ctx, claim, change); err != nil {
 		return fmt.Errorf("disowning claim %s: %w", claim.Name, err)
 	}
 	return nil
