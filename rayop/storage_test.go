@@ -186,8 +186,13 @@ func TestClustersThatShareAlreadyKeepRunningAndTheLastIsCleaned(t *testing.T) {
 func TestAnEditDoesNotAimTheCleanupAtAnotherStorageNamespace(t *testing.T) {
 	x := sharedSpace(t)
 	x.start(onRedis("theirs", "theirs"))
-	c := x.start(onRedis("c", "mine"))
+	c := onRedis("c", "mine")
+	c.Spec.UpgradeStrategy = &rayv1.RayClusterUpgradeStrategy{Type: new(rayv1.RayClusterRecreate)}
+	head := x.onlyHead(x.start(c))
 	x.patch(c, `{"spec":{"gcsFaultToleranceOptions":{"externalStorageNamespace":"theirs"}}}`)
+	x.settle(c)
+	require.Equal(t, head.UID, x.onlyHead(c).UID, "Recreate could not have made another")
+	assert.Equal(t, "StorageNamespaceInUse", x.awaitCondition(c, status.Degraded).Reason)
 
 	newcomer := onRedis("newcomer", "mine")
 	x.create(x.place(newcomer))

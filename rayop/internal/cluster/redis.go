@@ -105,12 +105,16 @@ func (p *pass) guardRedis(ctx context.Context) (bool, error) {
 	wanted, recorded := ray.WantedStorage(p.RayCluster), ray.RecordedStorage(p.RayCluster)
 	switch {
 	case wanted == recorded:
-	case !recorded.IsZero() && len(p.Heads) > 0: // An edit waits for the next head.
+	case !recorded.IsZero() && len(p.Heads) > 0:
+		// An edit waits for the next head. Recreate must not delete this one if there can be none.
+		if free, err := p.checkFree(ctx, wanted); !free {
+			return err == nil && !p.Outdated(), err
+		}
 	case ray.SuspendRequested(p.RayCluster) && heldStorage(p.RayCluster).IsZero():
 		return true, nil // It gets no head, so it keeps no other cluster waiting.
 	default:
 		if taken, err := p.takeStorage(ctx, wanted, recorded); !taken {
-			return err == nil && len(p.Heads) > 0, err
+			return err == nil && len(p.Heads) > 0 && !p.Outdated(), err
 		}
 	}
 	if !p.Options.RedisCleanup || wanted.IsZero() {
@@ -121,18 +125,11 @@ func (p *pass) guardRedis(ctx context.Context) (bool, error) {
 
 // takeStorage records wanted as the cluster's, unless something else still uses it.
 func (p *pass) takeStorage(ctx context.Context, wanted, recorded ray.RedisStorage) (bool, error) {
+	if free, err := p.checkFree(ctx, wanted); !free {
+		return false, err
+	}
 	var record any
 	if !wanted.IsZero() {
-		user, err := p.otherUser(ctx, wanted)
-		if err != nil {
-			return false, err
-		}
-		if user != "" {
-			p.warn(status.Degraded, "StorageNamespaceInUse", fmt.Sprintf("No head is started while %s uses the %s. "+
-				"Delete it, or give this cluster another externalStorageNamespace, or none.", user, wanted))
-			p.wakeAt(p.Now.Add(reservationLife)) // No event tells that a reservation has expired.
-			return false, nil
-		}
 		record = ray.EncodeStorage(p.RayCluster, wanted)
 	}
 	done, err := p.writer().Annotate(ctx, ray.AnnotationRedisStorage, record)
@@ -142,9 +139,20 @@ func (p *pass) takeStorage(ctx context.Context, wanted, recorded ray.RedisStorag
 	return done, err
 }
 
+// checkFree reports whether the cluster may take s, and makes it Degraded if not.
+func (p *pass) checkFree(ctx context.Context, s ray.RedisStorage) (bool, error) {
+	user, err := p.otherUser(ctx, s)
+	if user != "" {
+		p.warn(status.Degraded, "StorageNamespaceInUse", fmt.Sprintf("No head is started while %s uses the %s. "+
+			"Delete it, or give this cluster another externalStorageNamespace, or none.", user, s))
+		p.wakeAt(p.Now.Add(reservationLife)) // No event tells that a reservation has expired.
+	}
+	return user == "" && err == nil, err
+}
+
 // otherUser names what keeps the cluster from taking s, or is empty.
 func (p *pass) otherUser(ctx context.Context, s ray.RedisStorage) (string, error) {
-	if !s.Certain() || heldStorage(p.RayCluster) == s {
+	if s.IsZero() || !s.Certain() || heldStorage(p.RayCluster) == s {
 		return "", nil // Clusters that share already are left running.
 	}
 	holders, err := p.storage.reserve(ctx, p.RayCluster, s)
