@@ -183,6 +183,18 @@ func TestClustersThatShareAlreadyKeepRunningAndTheLastIsCleaned(t *testing.T) {
 	assert.Equal(t, "model", storageOf(x.onlyHead(live, head)), "the cleanup")
 }
 
+func TestTheKeysOfALiveClusterWithNoFinalizerAreNotCleaned(t *testing.T) {
+	x := sharedSpace(t)
+	old, live := x.start(onRedis("old", "model")), x.start(onRedis("live", "other"))
+	head := x.onlyHead(live)
+	// As KubeRay leaves it with ENABLE_GCS_FT_REDIS_CLEANUP=false.
+	x.patch(live, `{"metadata":{"annotations":null,"finalizers":null},"spec":{"gcsFaultToleranceOptions":{"externalStorageNamespace":"model"}}}`)
+	x.settle(live)
+	x.deleteWithoutCleanup(old)
+	x.awaitNoCondition(live, status.Degraded)
+	assert.Equal(t, head.UID, x.onlyHead(live).UID)
+}
+
 func TestAnEditDoesNotAimTheCleanupAtAnotherStorageNamespace(t *testing.T) {
 	x := sharedSpace(t)
 	x.start(onRedis("theirs", "theirs"))

@@ -8,7 +8,6 @@ import (
 	"strconv"
 	"time"
 
-	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -119,12 +118,9 @@ func (p *pass) cleanRedis(ctx context.Context) (*outcome, error) {
 
 // spare returns why the storage must not be cleaned, or nil.
 func (p *pass) spare(ctx context.Context, storage ray.RedisStorage) (*outcome, error) {
-	holders, err := p.storage.reserve(ctx, p.RayCluster, storage)
-	if err != nil {
+	switch shared, err := p.storage.shared(ctx, p.RayCluster, storage); {
+	case err != nil:
 		return nil, err
-	}
-	shared := slices.ContainsFunc(holders, func(other rayv1.RayCluster) bool { return other.DeletionTimestamp == nil })
-	switch {
 	case shared && storage.Certain():
 		message := fmt.Sprintf("Another cluster uses the %s, which is cleaned when that one is deleted.", storage)
 		return &outcome{kind: corev1.EventTypeNormal, reason: "SkippedRedisCleanup", message: message}, nil

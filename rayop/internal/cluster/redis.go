@@ -88,6 +88,17 @@ func (h *storageHolders) reserve(ctx context.Context, c *rayv1.RayCluster, s ray
 	return holders, err
 }
 
+// shared reports whether a live cluster other than c may have keys in s. That includes one
+// with a head and neither record nor finalizer, as an operator that cleans no Redis leaves it.
+func (h *storageHolders) shared(ctx context.Context, c *rayv1.RayCluster, s ray.RedisStorage) (bool, error) {
+	others, err := h.others(ctx, c, s)
+	reservedFor, _ := h.reserved.Get(s)
+	return slices.ContainsFunc(others, func(other rayv1.RayCluster) bool {
+		unrecorded := ray.RecordedStorage(&other).IsZero() && other.Status.Head.PodName != ""
+		return other.DeletionTimestamp == nil && (heldStorage(&other) == s || reservedFor == other.UID || unrecorded)
+	}), err
+}
+
 // heldStorage goes by the spec of a cluster that has the finalizer and no record, as
 // KubeRay and earlier versions of rayop leave one, unless it still waits for a first head.
 func heldStorage(c *rayv1.RayCluster) ray.RedisStorage {
