@@ -128,13 +128,14 @@ func (p startParams) setCustomResources(custom map[string]float64) {
 // takesBoolean holds the flags that Ray wants as --flag=true or --flag=false.
 var takesBoolean = map[string]bool{"log-color": true, "include-dashboard": true, "include-log-monitor": true}
 
-func (p startParams) command(head bool) string {
+// command writes `ray start`, passing each value through word.
+func (p startParams) command(head bool, word func(string) string) string {
 	words := []string{"ray start"}
 	if head {
 		words = append(words, "--head")
 	}
 	for _, key := range slices.Sorted(maps.Keys(p)) {
-		switch value := flagValue(p[key]); {
+		switch value := word(p[key]); {
 		case !takesBoolean[key] && ray.IsTrue(value):
 			words = append(words, "--"+key)
 		case takesBoolean[key] || !strings.EqualFold(value, "false"):

@@ -3,6 +3,7 @@ package build
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -133,8 +134,10 @@ func (b Builder) finishPod(pod *corev1.Pod, n *node, params startParams) {
 	}
 
 	container := &spec.Containers[0]
-	start := params.command(n.isHead())
+	// A user's script may expand the command's variable bare, which would hand Ray any quotes that we add.
+	start := params.command(n.isHead(), strings.TrimSpace)
 	if !ray.KeepsCommand(b.cluster, n.template) {
+		start = params.command(n.isHead(), flagValue)
 		container.Command, container.Args = b.options.shell(), rayArgs(container, start, n.receivesLabels)
 	}
 	b.addAuth(spec, container)

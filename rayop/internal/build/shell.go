@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
@@ -48,10 +49,12 @@ func rayArgs(container *corev1.Container, start string, receivesLabels bool) []s
 	return append([]string{run + script, "bash"}, user...) // The first argument is the script's $0.
 }
 
+var shellOperators = sets.New("&&", "||", ";", "&", "|", "<", ">", ">>")
+
 // isShellLine tells a line of shell, which manifests for KubeRay spread over
 // command and args, from a program and its arguments.
 func isShellLine(words []string) bool {
-	return len(words) == 1 || strings.ContainsFunc(words[0], unicode.IsSpace) || slices.Contains(words, "&&") || slices.Contains(words, "||")
+	return len(words) == 1 || strings.ContainsFunc(words[0], unicode.IsSpace) || shellOperators.HasAny(words...)
 }
 
 // stoppable returns a script that passes SIGTERM on to a command with no handler for it.

@@ -93,6 +93,8 @@ func TestTheUsersCommandRunsAsWrittenAndThenRay(t *testing.T) {
 		"arguments":            {command: list{"printf", "[%s]"}, args: list{"a b", "", "it's", "x>=1", "*"}, want: "[a b][][it's][x>=1][*]ray\n"},
 		"a line in pieces":     {command: list{"echo 123"}, args: list{"456"}, want: "123 456\nray\n"},
 		"a list of commands":   {args: list{"echo", "a", "&&", "echo", "b"}, want: "a\nb\nray\n"},
+		"a pipe":               {args: list{"echo", "a", "|", "tr", "a", "b"}, want: "b\nray\n"},
+		"a redirection":        {args: list{"echo", "a", ">", "file", ";", "cat", "file"}, want: "a\nray\n"},
 		"a variable for Ray":   {args: list{"export MINE=$#"}, want: "ray0\n"},
 		"a builtin":            {command: list{"export", "MINE= a b"}, want: "ray a b\n"},
 		"a failure":            {args: list{"false"}, want: "ray\n"},
@@ -129,6 +131,16 @@ func TestAStartParameterReachesRayWhole(t *testing.T) {
 			assert.Subset(t, flagsOf(t, c, "MINE=mine"), []string{"--a=" + want, "--block"})
 		})
 	}
+}
+
+func TestAScriptThatExpandsTheGeneratedCommandGivesRayNoQuotes(t *testing.T) {
+	c := raytest.Cluster("c")
+	c.Annotations = map[string]string{ray.AnnotationOverwriteCommand: "true"}
+	c.Spec.HeadGroupSpec.RayStartParams["resources"] = `{"a":1}`
+	head := &c.Spec.HeadGroupSpec.Template.Spec.Containers[0]
+	head.Command, head.Args = []string{"bash", "-c"}, []string{"$KUBERAY_GEN_RAY_START_CMD"}
+	generated := ray.Env(&builder(c).HeadPod().Spec.Containers[0], "KUBERAY_GEN_RAY_START_CMD")
+	assert.Contains(t, flagsOf(t, c, generated.Name+"="+generated.Value), `--resources={"a":1}`)
 }
 
 func TestARedisPasswordReachesRayWhole(t *testing.T) {
