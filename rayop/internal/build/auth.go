@@ -51,7 +51,7 @@ func (b Builder) defaultAuthMode(container *corev1.Container) {
 	if ray.Env(container, envAuthMode) != nil {
 		return
 	}
-	container.Env = append(container.Env, value(envAuthMode, string(rayv1.AuthModeDisabled)))
+	container.Env = append(container.Env, b.headAuthMode())
 	// env beats envFrom, where the user may have asked for a token. So the variable is
 	// defined again for each source: the kubelet takes the last whose key exists.
 	for _, from := range container.EnvFrom {
@@ -59,6 +59,16 @@ func (b Builder) defaultAuthMode(container *corev1.Container) {
 			container.Env = append(container.Env, corev1.EnvVar{Name: envAuthMode, ValueFrom: source})
 		}
 	}
+}
+
+// headAuthMode is the mode that the head's env sets, or else disabled.
+func (b Builder) headAuthMode() corev1.EnvVar {
+	if containers := b.cluster.Spec.HeadGroupSpec.Template.Spec.Containers; len(containers) > 0 {
+		if v := ray.Env(&containers[0], envAuthMode); v != nil {
+			return *v.DeepCopy()
+		}
+	}
+	return value(envAuthMode, string(rayv1.AuthModeDisabled))
 }
 
 // optionalKey refers to the key from which an entry of envFrom would set a variable.

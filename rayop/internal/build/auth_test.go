@@ -46,7 +46,16 @@ func authModeOf(t *testing.T, container corev1.Container, sources map[string]map
 }
 
 func TestEveryContainerThatRunsRayIsToldThatThereIsNoToken(t *testing.T) {
+	assertAuthModeEverywhere(t, raytest.Cluster("c", raytest.Group("g", 1)), "disabled")
+}
+
+func TestTheModeInTheHeadsEnvIsTheClusters(t *testing.T) {
 	c := raytest.Cluster("c", raytest.Group("g", 1))
+	c.Spec.HeadGroupSpec.Template.Spec.Containers[0].Env = []corev1.EnvVar{value("RAY_AUTH_MODE", "token")}
+	assertAuthModeEverywhere(t, c, "token")
+}
+
+func assertAuthModeEverywhere(t *testing.T, c *rayv1.RayCluster, want string) {
 	c.Spec.EnableInTreeAutoscaling, c.Spec.GcsFaultToleranceOptions = new(true), &rayv1.GcsFaultToleranceOptions{RedisAddress: "redis"}
 	job := &rayv1.RayJob{Spec: rayv1.RayJobSpec{Entrypoint: "true", RayClusterSpec: &c.Spec}}
 	submitter, err := builder(c).SubmitterJob(job, "", 0)
@@ -59,7 +68,7 @@ func TestEveryContainerThatRunsRayIsToldThatThereIsNoToken(t *testing.T) {
 		builder(withSidecar).HeadPod().Spec, workerOf(c).Spec, submitter.Spec.Template.Spec, builder(c).CleanupJob().Spec.Template.Spec,
 	} {
 		for _, container := range append(pod.InitContainers, pod.Containers...) {
-			assert.Equal(t, "disabled", authModeOf(t, container, nil), container.Name)
+			assert.Equal(t, want, authModeOf(t, container, nil), container.Name)
 		}
 	}
 }
