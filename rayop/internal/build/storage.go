@@ -64,15 +64,11 @@ func addCredential(head *corev1.Container, params startParams, flag, variable st
 	}
 }
 
-func (b Builder) embeddedStorage() rayv1.GcsEmbeddedStorage {
-	return ptr.Deref(b.cluster.Spec.GcsFaultToleranceOptions.Storage.DeepCopy(), rayv1.GcsEmbeddedStorage{})
-}
-
 func (b Builder) claimName() string { return b.cluster.Name + "-gcs-pvc" }
 
 func (b Builder) addRocksDB(pod *corev1.PodSpec) {
 	const path = "/data/gcs"
-	head, storage := &pod.Containers[0], b.embeddedStorage()
+	head, storage := &pod.Containers[0], ray.EmbeddedStorage(b.cluster)
 	setEnv(head, value(ray.EnvGCSStorage, "rocksdb"), value(ray.EnvGCSStoragePath, path))
 	mount(pod, head,
 		corev1.VolumeMount{Name: "gcs-storage", MountPath: path, SubPath: storage.SubPath},
@@ -84,7 +80,7 @@ func (b Builder) claim() *corev1.PersistentVolumeClaim {
 	if ray.Backend(b.cluster) != rayv1.GcsFTBackendRocksDB {
 		return nil
 	}
-	storage := b.embeddedStorage()
+	storage := ray.EmbeddedStorage(b.cluster)
 	if storage.ClaimName != "" {
 		return nil
 	}

@@ -12,20 +12,14 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/nodewell-io/nodewell/rayop/internal/patch"
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
-
-func (p *pass) embeddedStorage() rayv1.GcsEmbeddedStorage {
-	if options := p.Spec.GcsFaultToleranceOptions; options != nil && options.Storage != nil {
-		return *options.Storage
-	}
-	return rayv1.GcsEmbeddedStorage{}
-}
 
 // keepRetained takes the owner off the wanted claim if the existing one has none, unless
 // the spec says DeleteWithCluster. A missing policy does not undo Retain: a client with
 // older types, or an older manifest, may have dropped it.
 func (p *pass) keepRetained(wanted, existing client.Object) {
-	policy := ptr.Deref(p.embeddedStorage().DeletionPolicy, "")
+	policy := ptr.Deref(ray.EmbeddedStorage(p.RayCluster).DeletionPolicy, "")
 	if policy != rayv1.DeleteWithClusterGCSStorageDeletionPolicy && !metav1.IsControlledBy(existing, p.RayCluster) {
 		wanted.SetOwnerReferences(nil)
 	}
@@ -34,7 +28,7 @@ func (p *pass) keepRetained(wanted, existing client.Object) {
 // disownNamedClaim hands over a claim that rayop made and that claimName now names,
 // since such a claim is the user's and must outlive the cluster.
 func (p *pass) disownNamedClaim(ctx context.Context, existing children) error {
-	cached := existing[childKey{kindClaim, p.embeddedStorage().ClaimName}]
+	cached := existing[childKey{kindClaim, ray.EmbeddedStorage(p.RayCluster).ClaimName}]
 	if cached == nil || !metav1.IsControlledBy(cached, p.RayCluster) {
 		return nil
 	}

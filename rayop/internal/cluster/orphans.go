@@ -13,7 +13,8 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-// orphans is [plan.Cluster.Orphans]. rayop stamps the head Service when it first acts on a cluster.
+// orphans returns the workers whose group is not in the spec. A digest on the head Service
+// records that rayop has taken the cluster over, even while there is no head.
 func (p *pass) orphans() (kept, removed []*pods.Pod) {
 	return p.Orphans(p.service != nil && p.service.Annotations[ray.AnnotationDigest] != "")
 }
@@ -45,8 +46,8 @@ func (p *pass) removeOrphans(ctx context.Context) error {
 	return errors.Join(err, p.deletePods(ctx, plan.DeleteAll(removed, "the group was removed"), "FailedDeleteWorkerPod"))
 }
 
-// withoutKept reads pods live, since their watch may trail that of Services, and show
-// the record of a takeover before the marks that were made for it.
+// withoutKept leaves out the workers that were marked at a takeover. It reads them live,
+// since the cache may show the stamped Service before it shows those marks.
 func (p *pass) withoutKept(ctx context.Context, workers []*pods.Pod) ([]*pods.Pod, error) {
 	unmarked, err := untilFailure(workers, func(pod *pods.Pod) (*pods.Pod, error) {
 		if pod.Terminating {

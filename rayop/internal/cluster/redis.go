@@ -99,8 +99,9 @@ func (h *storageHolders) shared(ctx context.Context, c *rayv1.RayCluster, s ray.
 	}), err
 }
 
-// heldStorage goes by the spec of a cluster that has the finalizer and no record, as
-// KubeRay and earlier versions of rayop leave one, unless it still waits for a first head.
+// heldStorage returns the storage that a cluster holds, which is the recorded one. KubeRay and
+// earlier versions of rayop leave the finalizer and no record. Such a cluster holds what its
+// spec names, unless it still waits for its first head.
 func heldStorage(c *rayv1.RayCluster) ray.RedisStorage {
 	var unrecorded ray.RedisStorage
 	ran := c.Status.Head.PodName != "" || c.Status.StateTransitionTimes[rayv1.Ready] != nil
@@ -110,8 +111,8 @@ func heldStorage(c *rayv1.RayCluster) ray.RedisStorage {
 	return cmp.Or(ray.RecordedStorage(c), unrecorded)
 }
 
-// guardRedis reports whether pods may be created, which without a head means that one
-// may start writing to Redis.
+// guardRedis reports whether pods may be created. Before a head may start, the cluster must
+// hold its storage and have the cleanup's finalizer.
 func (p *pass) guardRedis(ctx context.Context) (bool, error) {
 	wanted, recorded := ray.WantedStorage(p.RayCluster), ray.RecordedStorage(p.RayCluster)
 	switch {

@@ -70,7 +70,7 @@ func summary(items []string, separator string) string {
 func (p *pass) storeStatus(ctx context.Context, stored *rayv1.RayClusterStatus) error {
 	change := status.Compare(stored, &p.Status)
 	if len(p.memory.usedNames) > 0 {
-		change = max(change, status.Progress) // Names follow from the status, so a new one retires those used.
+		change = max(change, status.Progress) // Pod names follow from the status, so storing one frees usedNames.
 	}
 	if change == status.Unchanged || change == status.Progress && !p.mayShowProgress() {
 		return nil

@@ -69,6 +69,14 @@ func Backend(c *rayv1.RayCluster) rayv1.GcsFaultToleranceBackend {
 	return ""
 }
 
+// EmbeddedStorage returns a copy of the settings for RocksDB's volume, which may be empty.
+func EmbeddedStorage(c *rayv1.RayCluster) rayv1.GcsEmbeddedStorage {
+	if options := c.Spec.GcsFaultToleranceOptions; options != nil && options.Storage != nil {
+		return *options.Storage.DeepCopy()
+	}
+	return rayv1.GcsEmbeddedStorage{}
+}
+
 // TokenAuth reports whether Ray demands a token.
 func TokenAuth(c *rayv1.RayCluster) bool {
 	return c.Spec.AuthOptions != nil && c.Spec.AuthOptions.Mode == rayv1.AuthModeToken
