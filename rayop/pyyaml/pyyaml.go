@@ -19,8 +19,8 @@ import (
 const (
 	// maxBytes is twice what `kubectl apply` can store of a whole object.
 	maxBytes = 512 << 10
-	// largeBytes is the size from which texts take turns. At worst a text's tree is 200
-	// times its size, which every worker and webhook call could otherwise hold at once.
+	// largeBytes is the size, with aliases expanded, from which texts take turns. At worst a text's
+	// tree is 200 times its size, which every worker and webhook call could otherwise hold at once.
 	largeBytes = 16 << 10
 )
 
@@ -37,13 +37,19 @@ func ToJSON(text string) ([]byte, error) {
 	if len(text) > maxBytes {
 		return nil, fmt.Errorf("it is over the limit of %d KiB", maxBytes>>10)
 	}
-	if len(text) > largeBytes {
+	long := len(text) > largeBytes
+	if long {
 		large.Lock()
 		defer large.Unlock()
 	}
-	root, err := textfile.NewParser(text).Only()
+	parser := textfile.NewParser(text)
+	root, err := parser.Only()
 	if root == nil || err != nil {
 		return nil, err
+	}
+	if !long && len(text)+parser.Aliased > largeBytes {
+		large.Lock()
+		defer large.Unlock()
 	}
 	return dialect.JSON(root, nil)
 }

@@ -1,11 +1,13 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -114,6 +116,9 @@ func unchangedKey(n *yaml.Node) (string, error) {
 }
 
 func typedValue(n *yaml.Node, into reflect.Type) (any, error) {
+	if strings.ContainsRune(n.Value, utf8.RuneError) { // Decode put it in place of a byte.
+		return nil, errors.New("it is not UTF-8; save the file in that encoding")
+	}
 	if decode.IsText(into) && n.Style == 0 && n.Tag != "!!null" {
 		return n.Value, nil
 	}
@@ -121,7 +126,7 @@ func typedValue(n *yaml.Node, into reflect.Type) (any, error) {
 }
 
 func typedKey(n *yaml.Node) (string, error) {
-	_, err := kubectlValue(n, nil) // For its tag.
+	_, err := typedValue(n, nil) // For its tag and its encoding.
 	return n.Value, err
 }
 

@@ -1,6 +1,7 @@
 package textfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +11,7 @@ import (
 )
 
 const (
-	// maxAliased is how much the aliases of one text may add to it.
+	// maxAliased is how much the aliases of one text may add to its JSON.
 	maxAliased = 4 << 20
 	// nodeSize is what a key, value or collection counts for beside its text.
 	nodeSize = 16
@@ -23,8 +24,9 @@ type Parser struct {
 	decoder *yaml.Decoder
 	// Number is that of the latest document, counting from 1.
 	Number int
+	// Aliased is how many bytes the aliases of the documents so far add to their JSON, at most.
+	Aliased int
 
-	aliased  int
 	anchored map[*yaml.Node]extent
 }
 
@@ -73,12 +75,14 @@ func (p *Parser) measure(n *yaml.Node) (extent, error) {
 		if !complete {
 			return e, fmt.Errorf("line %d: the alias *%.40s is inside its own anchor, or in another document", n.Line, n.Value)
 		}
-		if p.aliased += e.size; p.aliased > maxAliased {
+		p.Aliased += e.size
+		if p.Aliased > maxAliased {
 			return e, fmt.Errorf("line %d: aliases add more than the limit of %d MiB", n.Line, maxAliased>>20)
 		}
 		return e, nil
 	}
-	e := extent{size: nodeSize + len(n.Value), depth: 1}
+	escaped, _ := json.Marshal(n.Value) // One character can take six bytes. A string always encodes.
+	e := extent{size: nodeSize + len(escaped), depth: 1}
 	for _, child := range n.Content {
 		inner, err := p.measure(child)
 		if err != nil {

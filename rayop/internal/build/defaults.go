@@ -74,6 +74,9 @@ func checkSidecars(sidecars []corev1.Container, path *field.Path) (errs field.Er
 			errs = append(errs, field.Duplicate(namePath, name))
 		}
 		names.Insert(name)
+		if sidecars[i].Image == "" {
+			errs = append(errs, field.Required(path.Index(i).Child("image"), ""))
+		}
 		errs = append(errs, checkEnv(sidecars[i].Env, path.Index(i).Child("env"))...)
 	}
 	return errs

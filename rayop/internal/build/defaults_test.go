@@ -10,12 +10,12 @@ import (
 )
 
 func TestPodDefaultsAreTakenAsTyped(t *testing.T) {
-	o, err := parse(t, `---
+	o, err := parse(t, "# Caf\xe9, in Windows-1252.\n"+`---
 defaultPodLabels: {centre: 0410, chart: 1.10, gpu: no, 007: on}
 defaultPodAnnotations: {account: 012345678901, build: 12e3, since: 2027-01-02}
 defaultContainerEnvs: [{name: PYTHON, value: 3.10}, {name: N, value: y}]
 headSidecarContainers:
-- {name: logs, args: [0022], tty: yes, ports: [{containerPort: 80}], resources: {limits: {cpu: 0.5}}}
+- {name: logs, image: logs, args: [0022], tty: yes, ports: [{containerPort: 80}], resources: {limits: {cpu: 0.5}}}
 ---
 `)
 	require.NoError(t, err)
@@ -35,6 +35,8 @@ func TestBadPodDefaultsAreRefusedWithTheField(t *testing.T) {
 		"defaultPodLabels: {team: data science}":                                       `defaultPodLabels: Invalid value: "data science"`,
 		"defaultPodAnnotations: {a b: c}":                                              `defaultPodAnnotations: Invalid value: "a b"`,
 		"defaultPodLabels:\n  a: b\n  a: c":                                            `line 3 has the key "a" already set on line 2`,
+		"defaultPodAnnotations: {owner: Ren\xe9e}":                                     "line 1: defaultPodAnnotations.owner: it is not UTF-8",
+		"workerSidecarContainers: [{name: logs}]":                                      "workerSidecarContainers[0].image: Required",
 		"defaultPodLabels: {a: [b]}":                                                   "defaultPodLabels[a]",
 		"defaultContainerEnvs: [{value: b}]":                                           "defaultContainerEnvs[0].name",
 		"workerSidecarContainers: [{name: a}, {name: a}]":                              "workerSidecarContainers[1].name: Duplicate",

@@ -205,7 +205,7 @@ func parse(t *testing.T, defaults string, args ...string) (*Options, error) {
 
 func TestOperatorWideSettings(t *testing.T) {
 	o, err := parse(t, "\ufeffdefaultPodLabels: {a: default, b: default}\r\n\r\n"+
-		"defaultContainerEnvs: [{name: RAY_AUTH_MODE, value: token}]\r\nworkerSidecarContainers: [{name: logs}]\r\n",
+		"defaultContainerEnvs: [{name: RAY_AUTH_MODE, value: token}]\r\nworkerSidecarContainers: [{name: logs, image: logs}]\r\n",
 		"--cluster-domain=corp", "--login-shell", "--inject-probes=false", "--init-container-cpu=1", "--deterministic-head-pod-name", "--head-cluster-ip-service")
 	require.NoError(t, err)
 	c := raytest.Cluster("c", raytest.Group("g", 1))

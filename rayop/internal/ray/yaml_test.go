@@ -99,6 +99,7 @@ func doubling(format string, levels int) string {
 func TestYAMLIsRefusedBeforeItExpands(t *testing.T) {
 	for name, c := range map[string]struct{ text, want string }{
 		"a long alias": {"a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a,", 1000) + "]", "aliases add more"},
+		"escapes":      {"a: &a " + strings.Repeat("<", 10_000) + "\nb: [" + strings.Repeat("*a,", 400) + "]", "aliases add more"},
 		"lists":        {doubling("[*a%[1]d, *a%[1]d]", 40), "aliases add more"},
 		"merges":       {doubling("{<<: [*a%[1]d, *a%[1]d]}", 40), "aliases add more"},
 		"depth":        {"a: " + strings.Repeat("[", 500) + strings.Repeat("]", 500), "nested deeper"},
