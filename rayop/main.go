@@ -47,9 +47,7 @@ func main() {
 }
 
 func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
-	if err := rayv1.AddToScheme(scheme.Scheme); err != nil {
-		return err
-	}
+	ray.AddToScheme(scheme.Scheme)
 	caching := cluster.CacheOptions()
 	if err := o.parents.discover(ctx, d, &caching); err != nil {
 		return err

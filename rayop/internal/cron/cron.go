@@ -25,8 +25,8 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 )
 
-// Object returns an empty RayCronJob. It is unstructured because the scheme has
-// KubeRay's type for that kind, which reads one shape of template only.
+// Object returns an empty RayCronJob. It is unstructured because KubeRay's type
+// for that kind reads one shape of template only.
 func Object() *unstructured.Unstructured {
 	object := &unstructured.Unstructured{}
 	object.SetGroupVersionKind(rayv1.GroupVersion.WithKind(ray.KindCronJob))

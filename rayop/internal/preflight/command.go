@@ -6,12 +6,12 @@ import (
 	"io"
 
 	"github.com/go-logr/logr"
-	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/kubernetes/scheme"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/validate"
 	"github.com/nodewell-io/nodewell/services/daemon"
 	"github.com/nodewell-io/nodewell/services/decode"
@@ -39,9 +39,7 @@ func run(cmd *cobra.Command, rules *validate.Rules, namespaces []string) error {
 	if err != nil {
 		return err
 	}
-	if err := rayv1.AddToScheme(scheme.Scheme); err != nil {
-		return err
-	}
+	ray.AddToScheme(scheme.Scheme)
 	api, err := client.New(decode.Answers(config, scheme.Scheme), client.Options{})
 	if err != nil {
 		return err
