@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -68,6 +69,14 @@ func (c steppedCronJob) awaitSkip(reason string, j *rayv1.RayJob) {
 	require.NotContains(c.t, c.runs(), j.Name)
 }
 
+// In a bare template, metadata is the job's in Ray, and none of its keys is Kubernetes'.
+func aBareTemplateMayHaveAnyMetadata(x stage) {
+	c := x.steppedCronJob("c", `{"jobTemplate":{"metadata":{"generation":"7","labels":"cats,dogs"}}}`)
+	j := c.tick(1)
+	x.await(j.Name, j)
+	assert.Equal(x.t, map[string]string{"generation": "7", "labels": "cats,dogs"}, j.Spec.Metadata)
+}
+
 func aLateTickIsSkipped(x stage) {
 	byDefault, strict := x.steppedCronJob("default", `{}`), x.steppedCronJob("strict", `{"startingDeadlineSeconds":600}`)
 	byDefault.awaitSkip("MissedSchedule", byDefault.tick(200*24))
@@ -120,4 +129,16 @@ func oldRunsArePrunedOnlyByAnExplicitLimit(x stage) {
 
 	x.patch(c.Unstructured, `{"spec":{"successfulJobsHistoryLimit":0,"failedJobsHistoryLimit":1}}`)
 	x.eventually(func(t *assert.CollectT) { assert.Equal(t, made[4:5], c.runs()) })
+}
+
+func runsLeaveNoMoreClustersThanTheirHistory(x stage) {
+	template, err := json.Marshal(x.clusterSpec())
+	require.NoError(x.t, err)
+	c := x.steppedCronJob("c", fmt.Sprintf(`{"jobTemplate":{"clusterSelector":null,"rayClusterSpec":%s}}`, template))
+	var last *rayv1.RayJob
+	for i := range 3 {
+		last = c.tick(time.Duration(10 - i))
+		c.finish(last, "FAILED")
+	}
+	assert.Equal(x.t, last.Status.RayClusterName, x.awaitClusters(1)[0].Name)
 }

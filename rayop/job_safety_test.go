@@ -132,6 +132,24 @@ func aTakeoverDeletesOnlyWhatASpecAsksFor(x stage) {
 	x.awaitEvent("RayJob", "InvalidRayJobSpec", "DeleteWorkers cannot stop an autoscaler")
 }
 
+// Other operators accept a job with no entrypoint, and may have made its cluster by the takeover.
+func aJobThatWasBegunElsewhereNeedsAnEntrypointToo(x stage) {
+	require.NoError(x.t, x.RemoveWebhooks(x.ctx, "rayop"))
+	defer func() { require.NoError(x.t, x.RegisterWebhooks(x.ctx, x.rayop)) }()
+	x.rayop.Kill()
+	j := x.job("j", rayv1.HTTPMode)
+	j.Spec.Entrypoint = ""
+	x.create(j)
+	x.create(ray.ClusterFor(j, ray.KindJob, "c", j.Spec.RayClusterSpec))
+	x.patchStatus(j, `{"jobDeploymentStatus":"Initializing","rayClusterName":"c","jobId":"id"}`)
+	require.NoError(x.t, x.rayop.Restart(x.ctx))
+	x.eventually(func(t *assert.CollectT) {
+		assert.True(t, reload(x, t, j).Status.EndTime != nil || j.Status.JobStatus != "")
+	})
+	assert.Empty(x.t, x.heads.HeadOf(x.namespace, "c").State().Submissions)
+	assert.Contains(x.t, j.Status.Message, "spec.entrypoint: Required")
+}
+
 func aJobNeedsAnEntrypoint(x stage) {
 	for _, mode := range []rayv1.JobSubmissionMode{rayv1.K8sJobMode, rayv1.HTTPMode, rayv1.SidecarMode} {
 		j := x.job("j", mode)
@@ -164,6 +182,19 @@ func aUsedJobIDIsRefused(x stage) {
 		assert.Contains(x.t, j.Status.Message, "spec.jobId")
 	}
 	assert.Zero(x.t, head.State().Stops)
+}
+
+// Neither submitter has started, so Ray knows nothing of the id.
+func twoJobsCannotClaimOneID(x stage) {
+	first, second := x.guest("a", rayv1.K8sJobMode), x.guest("b", rayv1.K8sJobMode)
+	x.start(raytest.Cluster("shared"))
+	x.awaitJob(first, rayv1.JobDeploymentStatusRunning)
+	x.eventually(func(t *assert.CollectT) {
+		assert.True(t, reload(x, t, second).Status.EndTime != nil || second.Status.DashboardURL != "")
+	})
+	assert.Equal(x.t, rayv1.SubmissionFailed, second.Status.Reason)
+	assert.Contains(x.t, second.Status.Message, "spec.jobId")
+	assert.Zero(x.t, x.heads.HeadOf(x.namespace, "shared").State().Stops)
 }
 
 func aStopIsRepeatedUntilRayAnswers(x stage) {

@@ -48,9 +48,11 @@ func TestJobsServicesAndCronJobs(t *testing.T) {
 	run(false, jobsRunOnceWhileRayopIsKilled, invalidEditsDestroyNothing, onlyTheLatestMissedTickRuns)
 	run(false, aServiceThatStartedWhileRayopWasDownIsNotTimedOut)
 	run(false, aRestartedHeadIsNotGivenTheJobAgain, aTakeoverDeletesOnlyWhatASpecAsksFor, aJobSubmittedAsRayopDiedKeepsItsResult, anotherJobWithTheSameIDIsNotStopped)
+	run(false, aJobThatWasBegunElsewhereNeedsAnEntrypointToo)
 	run(true,
 		aJobOutlivesItsSubmitter, aSubmitterKnowsItsHead, aJobNeedsAnEntrypoint, aUsedJobIDIsRefused, aStopIsRepeatedUntilRayAnswers,
 		aLateTickIsSkipped, runsOverlapOnlyIfAllowed, oldRunsArePrunedOnlyByAnExplicitLimit,
+		twoJobsCannotClaimOneID, aBareTemplateMayHaveAnyMetadata, runsLeaveNoMoreClustersThanTheirHistory,
 	)
 	run(true,
 		aJobRunsRestsAndReleasesItsCluster, aSubmitterJobIsAwaited, aSidecarMayEndBeforeItsClusterIsReady, anInteractiveJobWaitsForItsID,

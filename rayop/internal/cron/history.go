@@ -1,7 +1,6 @@
 package cron
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -14,8 +13,8 @@ import (
 )
 
 // annotationDefaultLimits lists the history limits that were unset when a job was made.
-// A default limit counts no other job. So it spares the jobs from before there were
-// limits, and those kept by a higher limit that a client with KubeRay's types has dropped.
+// A default limit counts only the jobs that list it. That spares jobs made before rayop had
+// limits, and jobs kept under a higher limit that a client with KubeRay's types has since dropped.
 const annotationDefaultLimits = "nodewell.io/default-history-limits"
 
 // A history is the finished jobs of one outcome.
@@ -57,9 +56,7 @@ func (h history) surplus(runs []rayv1.RayJob) []*rayv1.RayJob {
 			counted = append(counted, &runs[i])
 		}
 	}
-	slices.SortFunc(counted, func(a, b *rayv1.RayJob) int {
-		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), strings.Compare(a.Name, b.Name))
-	})
+	slices.SortFunc(counted, job.ByAge)
 	return counted[:max(len(counted)-int(ptr.Deref(h.limit, h.defaultLimit)), 0)]
 }
 

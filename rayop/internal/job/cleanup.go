@@ -117,7 +117,7 @@ func (p *pass) cleanUp(ctx context.Context, owned *rayv1.RayCluster) (err error)
 	case policy == rayv1.DeleteNone || owned == nil:
 	case policy == rayv1.DeleteCluster:
 		err = p.DeleteUnused(ctx, owned)
-	case ray.Autoscaling(owned):
+	case ray.Autoscaling(owned): // Someone turned it on in the cluster itself.
 		p.Warn(reasonInvalid, "RayCluster "+owned.Name+" keeps its workers: DeleteWorkers cannot stop an autoscaler. Use DeleteCluster.")
 	case slices.ContainsFunc(owned.Spec.WorkerGroupSpecs, func(g rayv1.WorkerGroupSpec) bool { return !ray.GroupSuspended(&g) }):
 		_, err = p.EditCluster(ctx, owned, suspendWorkers)

@@ -27,6 +27,11 @@ const (
 // Ended reports whether a job is in a state that it never leaves.
 func Ended(j *rayv1.RayJob) bool { return ended(j.Status.JobDeploymentStatus) }
 
+// ByAge orders jobs from the oldest, and by name within one second.
+func ByAge(a, b *rayv1.RayJob) int {
+	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
+}
+
 func ended(state rayv1.JobDeploymentStatus) bool {
 	return state == complete || state == failed || state == refused
 }

@@ -242,3 +242,21 @@ func TestDuePolicy(t *testing.T) {
 		})
 	}
 }
+
+// Preflight reads the whole job and the controller the cached one, and they must agree.
+func TestACachedJobIsCleanedUpAsTheWholeJobWouldBe(t *testing.T) {
+	succeeded := rayv1.DeletionCondition{JobStatus: new(rayv1.JobStatusSucceeded)}
+	j := in(complete).RayJob
+	j.Status.JobStatus, j.Status.EndTime = rayv1.JobStatusSucceeded, ago(60)
+	j.Spec = rayv1.RayJobSpec{
+		RayClusterSpec: &rayv1.RayClusterSpec{EnableInTreeAutoscaling: new(true)},
+		DeletionStrategy: &rayv1.DeletionStrategy{DeletionRules: []rayv1.DeletionRule{
+			{Policy: rayv1.DeleteWorkers, Condition: succeeded}, {Policy: rayv1.DeleteCluster, Condition: succeeded},
+		}},
+	}
+	whole := CleanupOf(j, now)
+	require.ErrorContains(t, whole.Invalid, "DeleteWorkers cannot stop an autoscaler")
+	_, err := Transform(j)
+	require.NoError(t, err)
+	assert.Equal(t, whole, CleanupOf(j, now))
+}

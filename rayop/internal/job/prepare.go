@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"slices"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -11,6 +12,7 @@ import (
 	"github.com/nodewell-io/nodewell/rayop/internal/build"
 	"github.com/nodewell-io/nodewell/rayop/internal/ray"
 	"github.com/nodewell-io/nodewell/rayop/internal/status"
+	"github.com/nodewell-io/nodewell/rayop/internal/validate"
 )
 
 // prepare makes what an attempt needs in order to run.
@@ -78,6 +80,11 @@ func (p *pass) launch(ctx context.Context) error {
 // the RayJob if that is rayop. This comes before any submission, so a later head, which
 // cannot say whether the job has run, is never given it.
 func (p *pass) bindToHead(ctx context.Context, builder build.Builder) (done bool, err error) {
+	// A job that KubeRay or an older rayop began has not been held to these rules yet.
+	if errs := validate.JobSubmission(&p.Spec); len(errs) > 0 {
+		p.invalid = status.Shorten(errs.ToAggregate().Error())
+		return false, nil
+	}
 	switch answer := p.greet(builder.Head()); {
 	case answer == nil:
 		return false, nil
@@ -85,7 +92,9 @@ func (p *pass) bindToHead(ctx context.Context, builder build.Builder) (done bool
 		p.report = answer
 		return false, nil
 	case answer.Status != "":
-		return p.refuseUsedID(ctx)
+		return p.refuseUsedID(ctx, "Ray already has a job")
+	case p.idClaimed(ctx):
+		return p.refuseUsedID(ctx, "Another RayJob is about to give Ray a job")
 	case p.Spec.SubmissionMode == rayv1.HTTPMode:
 		p.Annotations = labels.Merge(p.Annotations, labels.Set{ray.AnnotationHeadSession: answer.session})
 		return p.Annotate(ctx, ray.AnnotationHeadSession, answer.session)
@@ -95,13 +104,24 @@ func (p *pass) bindToHead(ctx context.Context, builder build.Builder) (done bool
 	}
 }
 
+// idClaimed reports whether another RayJob comes first with the same id on the same cluster.
+// Ray cannot say so until that job's submitter has started.
+func (p *pass) idClaimed(ctx context.Context) bool {
+	return p.Spec.JobId != "" && slices.ContainsFunc(borrowers(ctx, p.Client, p.cluster), func(other rayv1.RayJob) bool {
+		if other.UID == p.UID || other.Spec.JobId != p.Spec.JobId || other.Spec.SubmissionMode == rayv1.InteractiveMode || ray.NamesAnother(other.Spec.ManagedBy) {
+			return false
+		}
+		return other.Status.JobDeploymentStatus == running || ByAge(&other, p.RayJob) < 0
+	})
+}
+
 // refuseUsedID keeps another job's result from passing for this one's. The job in Ray
 // is ours only if the attempt has a submitter after all, which the cache does not show.
-func (p *pass) refuseUsedID(ctx context.Context) (ours bool, err error) {
+func (p *pass) refuseUsedID(ctx context.Context, cause string) (ours bool, err error) {
 	job, err := p.findSubmitter(ctx)
 	ours = p.submitsAttempt(job)
 	if !ours && err == nil {
-		p.report = &report{rejected: true, failure: "Ray already has a job with the id " + p.Status.JobId + ". Choose another spec.jobId, or leave it out."}
+		p.report = &report{rejected: true, failure: cause + " with the id " + p.Status.JobId + ". Choose another spec.jobId, or leave it out."}
 	}
 	return ours, err
 }

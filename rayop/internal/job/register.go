@@ -3,6 +3,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,7 +42,11 @@ func (o *Options) AddFlags(f *pflag.FlagSet) {
 // templates, which are most of them, are never read again.
 func Transform(object any) (any, error) {
 	if j, ok := object.(*rayv1.RayJob); ok && ended(j.Status.JobDeploymentStatus) {
+		cluster := j.Spec.RayClusterSpec
 		j.Spec.RayClusterSpec, j.Spec.SubmitterPodTemplate, j.Spec.Entrypoint, j.Spec.RuntimeEnvYAML = nil, nil, "", ""
+		if cluster != nil && ptr.Deref(cluster.EnableInTreeAutoscaling, false) { // This makes DeleteWorkers invalid.
+			j.Spec.RayClusterSpec = &rayv1.RayClusterSpec{EnableInTreeAutoscaling: cluster.EnableInTreeAutoscaling}
+		}
 		j.Status.RayClusterStatus, j.Status.Message = rayv1.RayClusterStatus{}, ""
 	}
 	return kubemeta.Strip(object)
@@ -73,9 +78,16 @@ func (o *Options) Register(ctx context.Context, kit *parent.Kit) error {
 
 func borrowed(object client.Object) []string {
 	if j := object.(*rayv1.RayJob); ray.Borrows(&j.Spec) && !ended(j.Status.JobDeploymentStatus) {
-		return []string{j.Status.RayClusterName}
+		return []string{cmp.Or(j.Status.RayClusterName, j.Spec.ClusterSelector[ray.LabelCluster])}
 	}
 	return nil
+}
+
+// borrowers returns the unfinished jobs whose clusterSelector names c.
+func borrowers(ctx context.Context, cache client.Reader, c client.Object) []rayv1.RayJob {
+	var jobs rayv1.RayJobList
+	_ = cache.List(ctx, &jobs, client.InNamespace(c.GetNamespace()), client.MatchingFields{indexBorrowed: c.GetName()}) // It fails only as rayop ends.
+	return jobs.Items
 }
 
 // users maps a cluster to the job that owns it and to those that borrow it.
@@ -89,10 +101,9 @@ func users(cache client.Reader) handler.MapFunc {
 				add(owner.Name)
 			}
 		}
-		var jobs rayv1.RayJobList
-		_ = cache.List(ctx, &jobs, client.InNamespace(c.GetNamespace()), client.MatchingFields{indexBorrowed: c.GetName()}) // It fails only as rayop ends.
-		for i := range jobs.Items {
-			add(jobs.Items[i].Name)
+		jobs := borrowers(ctx, cache, c)
+		for i := range jobs {
+			add(jobs[i].Name)
 		}
 		return requests
 	}

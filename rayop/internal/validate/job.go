@@ -50,6 +50,13 @@ func (r *Rules) Job(j *rayv1.RayJob, accepted *rayv1.RayClusterSpec) field.Error
 	return v.errs
 }
 
+// JobSubmission returns what is wrong with the fields that Ray is given.
+func JobSubmission(spec *rayv1.RayJobSpec) field.ErrorList {
+	v := &jobChecker{RayJobSpec: spec}
+	v.submission()
+	return v.errs
+}
+
 // JobCleanup returns what is wrong with the fields that say what to delete once a job has ended.
 func JobCleanup(spec *rayv1.RayJobSpec) field.ErrorList {
 	v := &jobChecker{RayJobSpec: spec}
