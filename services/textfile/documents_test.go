@@ -48,6 +48,11 @@ func TestNoDocumentIsDropped(t *testing.T) {
 	assert.ErrorContains(t, err, "did not find expected <document start>")
 }
 
+func TestATabIsNamed(t *testing.T) {
+	_, err := documents("a:\n\tb: 1")
+	assert.ErrorContains(t, err, "line 2: a line is indented with a tab")
+}
+
 func TestAliasesShareOneLimitInAFile(t *testing.T) {
 	document := "a: &a " + strings.Repeat("x", 100_000) + "\nb: [" + strings.Repeat("*a, ", 30) + "]\n---\n"
 	_, err := documents(document)

@@ -18,6 +18,10 @@ const (
 	maxDepth = 100
 )
 
+// plainWords rewrites the library's errors. Tabs are the slip that it explains worst.
+var plainWords = strings.NewReplacer("yaml: ", "",
+	"found character that cannot start any token", "a line is indented with a tab, or a value that begins with @, % or ` lacks quotes")
+
 // Parser yields the documents of a YAML text. It refuses one that is too deep, or whose
 // aliases stand for too much, before anything has been expanded.
 type Parser struct {
@@ -46,7 +50,7 @@ func (p *Parser) Next() (*yaml.Node, error) {
 		if err := p.decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return nil, nil
 		} else if err != nil {
-			return nil, fmt.Errorf("%.200s", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%.200s", plainWords.Replace(err.Error()))
 		}
 		if root := document.Content[0]; root.Kind != yaml.ScalarNode || root.Tag != "!!null" {
 			p.anchored = map[*yaml.Node]extent{}

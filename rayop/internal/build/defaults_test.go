@@ -10,7 +10,7 @@ import (
 )
 
 func TestPodDefaultsAreTakenAsTyped(t *testing.T) {
-	o, err := parse(t, "# Caf\xe9, in Windows-1252.\n"+`---
+	o, err := parse(t, `---
 defaultPodLabels: {centre: 0410, chart: 1.10, gpu: no, 007: on}
 defaultPodAnnotations: {account: 012345678901, build: 12e3, since: 2027-01-02}
 defaultContainerEnvs: [{name: PYTHON, value: 3.10}, {name: N, value: y}]
@@ -27,6 +27,12 @@ headSidecarContainers:
 	assert.True(t, sidecar.TTY)
 	assert.EqualValues(t, 80, sidecar.Ports[0].ContainerPort)
 	assert.Equal(t, "500m", sidecar.Resources.Limits.Cpu().String())
+}
+
+func TestACommentInPodDefaultsMayHaveAnyEncoding(t *testing.T) {
+	o, err := parse(t, "# Caf\xe9, in Windows-1252.\ndefaultPodLabels: {a: b}")
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"a": "b"}, o.Defaults.Labels)
 }
 
 func TestBadPodDefaultsAreRefusedWithTheField(t *testing.T) {
