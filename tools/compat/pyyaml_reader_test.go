@@ -31,6 +31,7 @@ func TestTheReaderAgreesWithPyYAML(t *testing.T) {
 			agreed++
 		}
 	}
+	t.Logf("Both read %d of %d texts, and alike", agreed, len(texts))
 	assert.Greater(t, agreed, len(texts)*3/4)
 }
 
@@ -46,5 +47,6 @@ func TestAMistypedTextMeansNothingElseThanToPyYAML(t *testing.T) {
 			agreed++
 		}
 	}
+	t.Logf("Both read %d of %d texts, and alike", agreed, len(texts))
 	assert.Greater(t, agreed, len(texts)/5)
 }

@@ -168,5 +168,6 @@ func TestRayGetsWhatPyYAMLReads(t *testing.T) {
 			agreed++
 		}
 	}
+	t.Logf("Both read %d of %d texts, and alike", agreed, len(texts))
 	assert.Greater(t, agreed, len(texts)*3/4)
 }
