@@ -67,27 +67,22 @@ func (s *step) supervise(ctx context.Context) {
 		s.Retry(ctx, pass.ReconcileError, err)
 		return
 	}
-	if err := s.checkMaster(pods); err != nil {
-		s.Enter(sparkv1.SchedulingFailure, err.Error())
-		return
-	}
 	ready, counts := pass.CountReady(pods), s.cluster.Spec.ClusterTolerations.InstanceConfig
 	allReady := func(role string, admitted int32) bool { return ready[role] >= admitted }
-	if eviction := s.gate.Supervise(ctx, s.Pass, allReady); eviction != "" {
+	eviction, held := s.gate.Supervise(ctx, s.Pass, allReady), queue.CheckPods(s.Pass, pods)
+	switch {
+	case eviction != "":
 		lifecycle.Enter(&s.cluster.Status, lifecycle.Suspension(eviction, s.Now))
-	} else if ready[sparkv1.Master] == 0 || int64(ready[sparkv1.Worker]) < min(counts.InitWorkers, counts.MinWorkers) {
+	case held != nil && !slices.ContainsFunc(pods, isBound):
+		s.Enter(sparkv1.SchedulingFailure, held.Error())
+	case held != nil: // Failing is final, and would stop the jobs that the other pods run.
+		s.Wait = lifecycle.Wait{Reason: "HeldByKueue", Message: held.Error() + "; then suspend and resume the cluster."}
+	case ready[sparkv1.Master] == 0 || int64(ready[sparkv1.Worker]) < min(counts.InitWorkers, counts.MinWorkers):
 		s.Wait = starting
 	}
 }
 
-// checkMaster leaves workers out, since one that Kueue holds is no reason to stop a cluster that works.
-func (s *step) checkMaster(pods []corev1.Pod) error {
-	i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return pod.Labels[sparkv1.RoleLabel] == sparkv1.Master })
-	if i < 0 {
-		return nil
-	}
-	return queue.CheckPod(s.Pass, &pods[i])
-}
+func isBound(pod corev1.Pod) bool { return pod.Spec.NodeName != "" }
 
 // fail leaves no half of a cluster running, and no quota held, behind the final state.
 func (s *step) fail(ctx context.Context) {

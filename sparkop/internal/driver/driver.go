@@ -185,7 +185,7 @@ func (b *builder) assemble() {
 	if b.deferred != "" {
 		pod.Annotations[sparkv1.ColocateAnnotation] = b.app.Annotations[sparkv1.ColocateAnnotation]
 	}
-	pod.OwnerReferences = []metav1.OwnerReference{sparkv1.ControllerReference(b.app)}
+	pod.OwnerReferences = []metav1.OwnerReference{b.placements.Owner(b.app)}
 	pod.Spec.Containers = append(pod.Spec.Containers, b.container)
 	podspec.Harden(&pod.Spec)
 	b.objects.Pod = pod

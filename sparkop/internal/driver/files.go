@@ -37,8 +37,8 @@ func (b *builder) mainResource() mainResource {
 	return main
 }
 
-// listsMain reports whether executors are given the main resource too. A jar always is.
-// As under the Apache operator, so is a lone script with no class, which they can then import.
+// listsMain reports whether the main resource is also the default of its property, as under
+// the Apache operator. A jar is, and so is a lone script, which executors can then import.
 func (b *builder) listsMain(main mainResource, files []string) bool {
 	return main.language == "java" || main.language == "python" && len(files) == 1 && b.app.Spec.MainClass != pythonRunner
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	sparkv1 "github.com/nodewell-io/nodewell/sparkop/api/v1"
 )
 
 // A Set is the pods of one role, as they count against a quota.
@@ -24,6 +27,16 @@ type Placement struct {
 
 // Placements holds a Placement for each role. Nil adds nothing.
 type Placements map[string]Placement
+
+// Owner returns the reference that a driver or a StatefulSet has to its resource. Kueue may leave
+// pods to their controller, so a resource is that only if it has been admitted. Otherwise leaving
+// out the queue label would be a way around manageJobsWithoutQueueName.
+func (p Placements) Owner(r sparkv1.Resource) metav1.OwnerReference {
+	if len(p) > 0 {
+		return sparkv1.ControllerReference(r)
+	}
+	return sparkv1.OwnerReference(r)
+}
 
 // Apply adds the placement to a template.
 func (p Placement) Apply(t *corev1.PodTemplateSpec) {

@@ -22,16 +22,21 @@ const (
 // They may put the pods of an owner that is in no queue into one, and those then run.
 func CheckQueuedOnce(p *pass.Pass, stored metav1.Object, pod corev1.PodTemplateSpec) error {
 	held := gated(&pod.Spec) || metav1.HasAnnotation(pod.ObjectMeta, suspendedAnnotation)
-	if Queued(stored) && WasAdmitted(pod.ObjectMeta) || !Queued(stored) && held {
-		return takenOver(p, stored)
+	switch admitted := WasAdmitted(pod.ObjectMeta); {
+	case admitted && (held || Queued(stored)):
+		return takenOver(p, stored.GetName())
+	case held && !Queued(stored):
+		return fmt.Errorf("%s is held by Kueue, whose manageJobsWithoutQueueName lets nothing run outside a queue; give the %s the label %s",
+			stored.GetName(), p.Owner.SparkKind().Name, QueueLabel)
+	default:
+		return nil
 	}
-	return nil
 }
 
-// CheckPod is [CheckQueuedOnce] for a pod that a StatefulSet has made, as the cache holds it.
-func CheckPod(p *pass.Pass, pod *corev1.Pod) error {
-	if wasAdmitted(p) && pod.DeletionTimestamp == nil && gated(&pod.Spec) {
-		return takenOver(p, pod)
+// CheckPods is [CheckQueuedOnce] for the pods that StatefulSets have made, as the cache holds them.
+func CheckPods(p *pass.Pass, pods []corev1.Pod) error {
+	if wasAdmitted(p) && slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.DeletionTimestamp == nil && gated(&pod.Spec) }) {
+		return takenOver(p, "a pod")
 	}
 	return nil
 }
@@ -40,7 +45,7 @@ func gated(spec *corev1.PodSpec) bool {
 	return slices.Contains(spec.SchedulingGates, corev1.PodSchedulingGate{Name: admissionGate})
 }
 
-func takenOver(p *pass.Pass, stored metav1.Object) error {
+func takenOver(p *pass.Pass, what string) error {
 	return fmt.Errorf(`%s is held by Kueue's own webhook, because of manageJobsWithoutQueueName or a LocalQueue "default"; add %s.%s.%s to integrations.externalFrameworks in Kueue's configuration`,
-		stored.GetName(), p.Owner.SparkKind().Name, sparkv1.GroupVersion.Version, sparkv1.GroupVersion.Group)
+		what, p.Owner.SparkKind().Name, sparkv1.GroupVersion.Version, sparkv1.GroupVersion.Group)
 }

@@ -8,6 +8,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	kueue "sigs.k8s.io/kueue/apis/kueue/v1beta2"
 
@@ -19,16 +20,36 @@ const gatedBy = "kueue.x-k8s.io/admission-gated-by"
 
 var kueuesGate = []corev1.PodSchedulingGate{{Name: "kueue.x-k8s.io/admission"}}
 
+// podOwners returns the driver, or both StatefulSets.
+func (w *world) podOwners() (objects []metav1.Object) {
+	if w.isApp() {
+		return []metav1.Object{w.driver()}
+	}
+	for _, role := range w.kind.Roles {
+		set := &appsv1.StatefulSet{}
+		w.True(w.exists(name+"-"+role, set), role)
+		objects = append(objects, set)
+	}
+	return objects
+}
+
 func TestKueueCanFollowControllersFromEachPodToItsOwner(t *testing.T) {
 	bothKinds(t, func(w *world) {
 		w.launch()
-		if w.isApp() {
-			w.True(metav1.IsControlledBy(w.driver(), w.owner()))
-			return
+		for _, object := range w.podOwners() {
+			w.True(metav1.IsControlledBy(object, w.owner()), object.GetName())
 		}
-		for _, role := range w.kind.Roles {
-			set := &appsv1.StatefulSet{}
-			w.True(w.exists(name+"-"+role, set) && metav1.IsControlledBy(set, w.owner()), role)
+	})
+}
+
+// Under manageJobsWithoutQueueName, Kueue lets any pod run whose controller is of a kind that it knows.
+func TestAnOwnerThatIsInNoQueueDoesNotHideItsPodsFromKueue(t *testing.T) {
+	bothKinds(t, func(w *world) {
+		w.label(queue.QueueLabel, "")
+		w.settle()
+		for _, object := range w.podOwners() {
+			w.Equal(w.owner().GetUID(), object.GetOwnerReferences()[0].UID)
+			w.Nil(metav1.GetControllerOf(object), object.GetName())
 		}
 	})
 }
@@ -55,13 +76,16 @@ func (w *world) holdPods(labels map[string]string) {
 }
 
 func TestPodsThatKueueHoldsWithNoQueueFailTheAttemptAndNameTheSetting(t *testing.T) {
-	for title, label := range map[string]string{"queued": "main", "unqueued": ""} {
+	for title, c := range map[string]struct{ label, cure string }{
+		"queued":   {"main", ".v1.spark.apache.org to integrations.externalFrameworks"},
+		"unqueued": {"", " the label " + queue.QueueLabel},
+	} {
 		t.Run(title, func(t *testing.T) {
 			bothKinds(t, func(w *world) {
-				w.label(queue.QueueLabel, label)
+				w.label(queue.QueueLabel, c.label)
 				w.holdPods(nil)
 				w.launch()
-				w.Regexp(w.kind.Name+`\.v1\.spark\.apache\.org.*integrations\.externalFrameworks`, w.warning("SchedulingFailure").Message)
+				w.Contains(w.warning("SchedulingFailure").Message, w.kind.Name+c.cure)
 			})
 		})
 	}
@@ -76,19 +100,40 @@ func TestTheDefaultQueueMayTakeThePodsOfAnOwnerThatIsInNone(t *testing.T) {
 	})
 }
 
+func (w *world) addClusterPod(role string, spec corev1.PodSpec) {
+	spec.Containers = []corev1.Container{{Name: "c", Image: "i"}}
+	pod := &corev1.Pod{ObjectMeta: w.meta(name + "-" + role + "-0"), Spec: spec}
+	pod.Labels = map[string]string{sparkv1.ClusterLabel: name, sparkv1.RoleLabel: role}
+	w.create(pod)
+}
+
 func TestAMasterThatKueuesPodWebhookHoldsFailsItsCluster(t *testing.T) {
 	w := queuedCluster(t)
 	w.launch()
-	master := &corev1.Pod{ObjectMeta: w.meta("job-master-0"), Spec: corev1.PodSpec{SchedulingGates: kueuesGate, Containers: []corev1.Container{{Name: "c", Image: "i"}}}}
-	master.Labels = map[string]string{sparkv1.ClusterLabel: name, sparkv1.RoleLabel: sparkv1.Master}
-	w.create(master)
+	w.addClusterPod(sparkv1.Master, corev1.PodSpec{SchedulingGates: kueuesGate})
 	w.pass()
 	w.Contains(w.warning("SchedulingFailure").Message, "externalFrameworks")
 }
 
+func TestAReplacementThatKueueHoldsDoesNotStopTheRestOfItsCluster(t *testing.T) {
+	for held, running := range map[string]string{sparkv1.Master: sparkv1.Worker, sparkv1.Worker: sparkv1.Master} {
+		t.Run(held, func(t *testing.T) {
+			w := queuedCluster(t)
+			w.launch()
+			w.addClusterPod(running, corev1.PodSpec{NodeName: "somewhere"})
+			w.addClusterPod(held, corev1.PodSpec{SchedulingGates: kueuesGate})
+			w.settle()
+			w.inState(sparkv1.RunningHealthy)
+			w.True(w.started())
+			w.Contains(meta.FindStatusCondition(w.status().Conditions, sparkv1.ConditionReady).Message, "externalFrameworks")
+		})
+	}
+}
+
 func TestAWebhookOfKueuesThatHasYetToSeeTheOwnerFailsNothing(t *testing.T) {
 	bothKinds(t, func(w *world) {
-		w.label(queue.QueueLabel, "")
+		w.pass()
+		w.admit()
 		lagging := apierrors.NewForbidden(corev1.Resource("pods"), "", errors.New(`admission webhook "mpod.kb.io" denied the request: workload owner not found`))
 		w.faults["create Pod"], w.faults["create StatefulSet"] = lagging, lagging
 		w.Positive(w.pass())

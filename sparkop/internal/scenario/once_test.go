@@ -140,7 +140,7 @@ func TestANewDriverNeverMountsTheConfigMapOfAnEarlierOne(t *testing.T) {
 	w.Contains(w.normal("WaitingForCleanup").Message, "ConfigMap job-0-spark-drv-conf-map")
 	w.collectGarbage()
 	w.pass()
-	w.True(metav1.IsControlledBy(w.driver(), w.owner()))
+	w.Equal(w.owner().GetUID(), w.driver().OwnerReferences[0].UID)
 }
 
 func TestSparksIDNeverRepeatsThoughObjectNamesDo(t *testing.T) {

@@ -94,7 +94,7 @@ func Build(c *sparkv1.SparkCluster, placements podspec.Placements) ([]client.Obj
 	for _, object := range objects {
 		owner := sparkv1.OwnerReference(c)
 		if _, hasPods := object.(*appsv1.StatefulSet); hasPods {
-			owner = sparkv1.ControllerReference(c)
+			owner = placements.Owner(c)
 		}
 		object.SetOwnerReferences([]metav1.OwnerReference{owner})
 		object.SetLabels(podspec.Merge(object.GetLabels(), map[string]string{

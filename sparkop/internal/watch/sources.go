@@ -117,8 +117,8 @@ func podChanges(kind sparkv1.Kind) handler.Funcs {
 }
 
 // gist is all that matters of a pod that is not a driver.
-func gist(pod *corev1.Pod) [4]bool {
-	return [4]bool{podspec.Ready(pod), podspec.Finished(pod), podspec.Unschedulable(pod), pod.DeletionTimestamp != nil}
+func gist(pod *corev1.Pod) [5]bool {
+	return [5]bool{podspec.Ready(pod), podspec.Finished(pod), podspec.Unschedulable(pod), len(pod.Spec.SchedulingGates) > 0, pod.DeletionTimestamp != nil}
 }
 
 func workloadChanges(workloads *queue.Watch, cached client.Reader, list client.ObjectList) source.Func {
