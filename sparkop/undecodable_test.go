@@ -58,7 +58,8 @@ func TestAnUndecodableResourceIsInvalidAlone(t *testing.T) {
 		return pods.Items[0].UID
 	}
 
-	app := create("SparkApplication", "app", "mainClass: Main")
+	// With no garbage collector here, a driver goes only when it is forced out.
+	app := create("SparkApplication", "app", "mainClass: Main, applicationTolerations: {applicationTimeoutConfig: {forceTerminationGracePeriodMillis: 1}}")
 	cluster := create("SparkCluster", "cluster", "clusterTolerations: {instanceConfig: {initWorkers: 1, minWorkers: 1, maxWorkers: 1}}")
 	awaitStatus(app, assert.Contains, "DriverReady")
 	awaitStatus(cluster, assert.Contains, "RunningHealthy")
