@@ -48,15 +48,17 @@ func TestSparkIsQueuedOnceWhateverKueueManages(t *testing.T) {
 		configureKueue(t, namespace, "[]")
 		app, cluster := queueBoth(t)
 		for _, owner := range []sparkv1.Resource{app, cluster} {
-			eventually(t, owner.GetName()+" has failed and says why", func(c *assert.CollectT) {
-				failed := meta.FindStatusCondition(refreshSpark(c, owner).Conditions, sparkv1.ConditionFailed)
-				require.NotNil(c, failed)
-				assert.Contains(c, failed.Message, "externalFrameworks")
-			})
+			awaitSparkFailure(t, owner, "externalFrameworks")
 		}
 	})
+	configureKueue(t, namespace, "[SparkApplication.v1.spark.apache.org, SparkCluster.v1.spark.apache.org]")
+	t.Run("no label is no way around the quota", func(t *testing.T) {
+		app := newSparkApp(t, namespace, sparkImage)
+		runScript(t, app, "spark_one_executor.py")
+		createSpark(t, app)
+		awaitSparkFailure(t, app, queueLabel)
+	})
 	t.Run("Kueue knows them", func(t *testing.T) {
-		configureKueue(t, namespace, "[SparkApplication.v1.spark.apache.org, SparkCluster.v1.spark.apache.org]")
 		apply(t, "---\n"+fmt.Sprintf(defaultQueue, namespace))
 		app, cluster := queueBoth(t)
 		eventually(t, "both are PodsReady, though Spark uses one executor of two", func(c *assert.CollectT) {
@@ -73,6 +75,15 @@ func TestSparkIsQueuedOnceWhateverKueueManages(t *testing.T) {
 		sparkSucceeds(t, app)
 		assert.Zero(t, app.Status.Attempt().ID)
 		eventually(t, "the executor has left its place", func(c *assert.CollectT) { assert.Empty(c, listPods(c, namespace, "spark-role=executor")) })
+	})
+}
+
+func awaitSparkFailure(t *testing.T, r sparkv1.Resource, cause string) {
+	t.Helper()
+	eventually(t, r.GetName()+" has failed and says why", func(c *assert.CollectT) {
+		failed := meta.FindStatusCondition(refreshSpark(c, r).Conditions, sparkv1.ConditionFailed)
+		require.NotNil(c, failed)
+		assert.Contains(c, failed.Message, cause)
 	})
 }
 
