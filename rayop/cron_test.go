@@ -34,8 +34,8 @@ func (x stage) steppedCronJob(name, spec string) steppedCronJob {
 }
 
 // tick makes a tick of some hours ago the latest, and returns the job that it would make.
-func (c steppedCronJob) tick(hoursAgo time.Duration) *rayv1.RayJob {
-	at := time.Now().Add(-hoursAgo * time.Hour).UTC()
+func (c steppedCronJob) tick(hoursAgo int) *rayv1.RayJob {
+	at := time.Now().Add(-time.Duration(hoursAgo) * time.Hour).UTC()
 	c.patch(c.Unstructured, fmt.Sprintf(`{"spec":{"suspend":false,"timeZone":"UTC","schedule":"%d %d %d %d *"}}`, at.Minute(), at.Hour(), at.Day(), at.Month()))
 	return &rayv1.RayJob{ObjectMeta: c.meta(fmt.Sprintf("%s-%d", c.GetName(), at.Unix()/60))}
 }

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
-	rayv1alpha1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1alpha1"
+	rayv1alpha1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1alpha1" //nolint:staticcheck // Old clients still use it.
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
@@ -74,7 +74,7 @@ func TestAWriteThroughV1alpha1LosesNothing(t *testing.T) {
 	alpha, err := client.New(x.Config, client.Options{Scheme: alphaTypes})
 	require.NoError(t, err)
 	require.NoError(t, retry.RetryOnConflict(retry.DefaultBackoff, func() error {
-		var old rayv1alpha1.RayCluster
+		var old rayv1alpha1.RayCluster //nolint:staticcheck // It stands for an old client.
 		require.NoError(t, alpha.Get(x.ctx, x.key(c.Name), &old))
 		old.Spec.WorkerGroupSpecs[0].Replicas = new(int32(2))
 		return alpha.Update(x.ctx, &old, client.FieldOwner("an-old-operator"))

@@ -43,5 +43,5 @@ func TestARecordOfTheFirstReleaseIsReadAndWrittenUnchanged(t *testing.T) {
 	plan := evaluate(t, n, false, `{labels: {example.com/rack: {value: "1"}, example.com/tier: {value: gold}}, taints: [{key: t, effect: NoSchedule}]}`)
 	assert.Empty(t, plan.Changes)
 	assert.Equal(t, []string{"gone"}, plan.Orphans)
-	assert.Equal(t, record, n.With([]rules.Change{{Rule: "gone", Action: rules.Claim, Key: "old"}}).Annotations[v1alpha1.OwnedAnnotation])
+	assert.Equal(t, record, n.With([]rules.Change{{Rule: "gone", Action: rules.Claim, Key: "old"}}).Annotations[v1alpha1.OwnedAnnotation]) //nolint:testifylint // Byte for byte.
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
-	rayv1alpha1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1alpha1"
+	rayv1alpha1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1alpha1" //nolint:staticcheck // Old clients still use it.
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/yaml"
@@ -131,7 +131,7 @@ func TestEveryFieldThatV1alpha1LacksIsListed(t *testing.T) {
 			listed = append(listed, strings.NewReplacer("[groupName]", "", "[name]", "", "[mountPath]", "").Replace(strings.Join(f.path, ".")))
 		}
 		for _, path := range listed {
-			assert.True(t, slices.Contains(current, path), "%s has no %s", kind, path) //nolint:testifylint // Contains would print every path.
+			assert.True(t, slices.Contains(current, path), "%s has no %s", kind, path) // Contains would print every path.
 		}
 		for _, path := range current {
 			covered := slices.ContainsFunc(listed, func(l string) bool { return strings.HasPrefix(path+".", l+".") })

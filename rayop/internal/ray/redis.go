@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// AnnotationStorageSuffix, on a cluster of a RayJob or RayService, ends the storage
-	// namespace that its spec fixes, since every cluster of that owner has the same spec.
+	// AnnotationStorageSuffix is appended to a fixed storage namespace. A RayJob or
+	// RayService sets it on each of its clusters, since they all have the same spec.
 	AnnotationStorageSuffix = "nodewell.io/storage-namespace-suffix"
 	// AnnotationRedisStorage records the [RedisStorage] that a cluster's heads were given.
 	// The spec cannot stand for that, as it may be edited under a running head.

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"errors"
+	"maps"
 	"testing"
 	"time"
 
@@ -61,15 +62,11 @@ func (w *world) holdPods(labels map[string]string) {
 		case "create Pod":
 			pod := object.(*corev1.Pod)
 			pod.Spec.SchedulingGates = kueuesGate
-			for key, value := range labels {
-				pod.Labels[key] = value
-			}
+			maps.Copy(pod.Labels, labels)
 		case "create StatefulSet":
 			set := object.(*appsv1.StatefulSet)
 			metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, "kueue.x-k8s.io/pod-suspending-parent", "statefulset")
-			for key, value := range labels {
-				set.Labels[key] = value
-			}
+			maps.Copy(set.Labels, labels)
 		}
 		return do()
 	}
