@@ -2,15 +2,19 @@ package preview
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/nodewell-io/nodewell/nodelabeler/api/v1alpha1"
 	"github.com/nodewell-io/nodewell/services/decode"
@@ -111,6 +115,13 @@ func (f *Files) addRule(document []byte) error {
 	if err := decode.Strict(document, &rule); err != nil {
 		return err
 	}
+	var written struct{ Spec any }
+	if err := json.Unmarshal(document, &written); err != nil {
+		return err
+	}
+	if err := refuseEmptyEntries(written.Spec, reflect.TypeOf(rule.Spec), field.NewPath("spec")); err != nil {
+		return err
+	}
 	if rule.Name == "" {
 		return errors.New("metadata.name is required")
 	}
@@ -120,4 +131,24 @@ func (f *Files) addRule(document []byte) error {
 	// What "kubectl get" adds says nothing about the rule to come.
 	f.Rules = append(f.Rules, v1alpha1.NodeLabelRule{TypeMeta: rule.TypeMeta, ObjectMeta: metav1.ObjectMeta{Name: rule.Name}, Spec: rule.Spec})
 	return nil
+}
+
+// refuseEmptyEntries names a key of a map that has no value. Go reads that as an empty
+// value, but a cluster drops the key, and a selector without it selects more Nodes.
+func refuseEmptyEntries(value any, t reflect.Type, path *field.Path) error {
+	var errs []error
+	switch value := value.(type) {
+	case []any:
+		for i, item := range value {
+			errs = append(errs, refuseEmptyEntries(item, decode.TypeAt(t, ""), path.Index(i)))
+		}
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			if value[key] == nil && t != nil && t.Kind() == reflect.Map {
+				return fmt.Errorf("%s has no value, so the cluster would drop it", path.Key(key))
+			}
+			errs = append(errs, refuseEmptyEntries(value[key], decode.TypeAt(t, key), path.Child(key)))
+		}
+	}
+	return cmp.Or(errs...)
 }
