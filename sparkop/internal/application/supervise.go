@@ -135,7 +135,10 @@ func (s *step) whileSuspended(ctx context.Context) {
 			return
 		}
 	}
-	s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx, s.ownDeadline) })
+	s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx, s.ownDeadline) }, func() error {
+		_, err := driver.Build(s.app, nil)
+		return err
+	})
 }
 
 // colocate writes the executor template that a bound driver waits for, and reports whether it just has.

@@ -48,7 +48,7 @@ func (s *step) run(ctx context.Context) {
 	case sparkv1.RunningHealthy:
 		s.supervise(ctx)
 	case sparkv1.Suspended:
-		s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx) })
+		s.gate.WhileSuspended(ctx, s.Pass, func() (bool, error) { return s.stopPods(ctx) }, s.validate)
 	case sparkv1.SchedulingFailure:
 		s.fail(ctx)
 	default:

@@ -105,10 +105,15 @@ func (s *step) request(ctx context.Context, objects []client.Object) {
 	}
 }
 
+func (s *step) validate() error {
+	_, err := standalone.Build(s.cluster, nil)
+	return err
+}
+
 // build returns no objects and no error while the cluster waits for Kueue.
 func (s *step) build(ctx context.Context, master *appsv1.StatefulSet) ([]client.Object, error) {
 	// A mistake should show now, and not after hours in a queue.
-	_, err := standalone.Build(s.cluster, nil)
+	err := s.validate()
 	if err != nil {
 		return nil, err
 	}

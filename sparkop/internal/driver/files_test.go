@@ -28,6 +28,7 @@ func TestTheFirstFileRunsAndNoOtherIsLost(t *testing.T) {
 func TestTwoThingsToRunAreRefusedByName(t *testing.T) {
 	for spec, want := range map[string]string{
 		`jars: "s3:a.jar", pyFiles: "s3:a.py"`:    "spec.pyFiles.*spec.jars.*spark.jars",
+		`pyFiles: "s3:a.py\ns3:b.zip"`:            "spec.pyFiles.*commas",
 		`jars: "s3:a.jar", sparkRFiles: "s3:a.R"`: "spec.sparkRFiles.*spec.jars",
 		`pyFiles: "s3:a", sparkRFiles: "s3:a.R"`:  "spec.sparkRFiles.*spec.pyFiles",
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -43,7 +44,10 @@ func (g *Gate) MayHoldQuota(ctx context.Context, p *pass.Pass) bool {
 // WhileSuspended is the whole pass of an owner in the state Suspended. stopPods
 // deletes its pods and reports whether the API server shows them gone. Quota
 // goes only after that, and the owner resumes only after the quota.
-func (g *Gate) WhileSuspended(ctx context.Context, p *pass.Pass, stopPods func() (bool, error)) {
+//
+// An owner that cannot be built stays suspended and leaves its queue. Resuming would
+// fail it for good, over an edit that did no harm while it ran.
+func (g *Gate) WhileSuspended(ctx context.Context, p *pass.Pass, stopPods func() (bool, error), build func() error) {
 	status := p.Owner.SparkStatus()
 	evicted := status.CurrentState.SuspendReason == sparkv1.KueueEviction
 	if evicted && p.Owner.WantsSuspension() {
@@ -51,9 +55,13 @@ func (g *Gate) WhileSuspended(ctx context.Context, p *pass.Pass, stopPods func()
 		return
 	}
 	gone, err := stopPods()
+	var invalid error
+	if gone && !p.Owner.WantsSuspension() {
+		invalid = build()
+	}
 	switch {
 	case err != nil || !gone:
-	case evicted:
+	case evicted && invalid == nil:
 		err = g.requeue(ctx, p)
 	default:
 		err = g.Release(ctx, p)
@@ -64,6 +72,9 @@ func (g *Gate) WhileSuspended(ctx context.Context, p *pass.Pass, stopPods func()
 	case !gone:
 	case p.Owner.WantsSuspension():
 		p.After(p.HoldInterval)
+	case invalid != nil:
+		p.Wait = lifecycle.Wait{Reason: "InvalidSpec", Message: "It resumes once its spec is corrected: " + invalid.Error()}
+		p.Remind(corev1.EventTypeWarning, p.Wait.Reason, p.Wait.Message, p.HoldInterval)
 	default:
 		lifecycle.Resume(p.Owner, p.TrimHistory, p.Now)
 	}

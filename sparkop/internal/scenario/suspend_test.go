@@ -146,7 +146,7 @@ func TestAClusterReleasesWorkersMasterAutoscalerBudgetAndThenQuota(t *testing.T)
 	w.True(w.exists("job-master-svc", &corev1.Service{}) && w.exists("job-worker-svc", &corev1.Service{}) && w.exists("job-worker", &networkingv1.NetworkPolicy{}))
 }
 
-func TestAnUnbuildableClusterStillReleasesEverythingAndFailsOnResume(t *testing.T) {
+func TestAnUnbuildableClusterStillReleasesEverything(t *testing.T) {
 	w := queuedCluster(t)
 	autoscaled(w)
 	w.resize(0)
@@ -156,10 +156,30 @@ func TestAnUnbuildableClusterStillReleasesEverythingAndFailsOnResume(t *testing.
 	w.inState(sparkv1.Suspended)
 	w.False(w.started() || w.exists("job-worker-hpa", &autoscalingv2.HorizontalPodAutoscaler{}) || w.exists("job-worker-pdb", &policyv1.PodDisruptionBudget{}))
 	w.Nil(w.workload())
-	w.suspend(false)
-	w.settle()
-	w.Equal([]sparkv1.Phase{sparkv1.Submitted, sparkv1.SchedulingFailure, sparkv1.Failed}, w.history())
-	w.Contains(w.status().CurrentState.Message, "contaners")
+}
+
+func TestAnInvalidEditWaitsForItsCorrectionAndHoldsNoQuota(t *testing.T) {
+	for title, interrupt := range map[string]func(*world){
+		"suspend": func(w *world) { w.suspend(true); w.pass(); w.suspend(false) }, "eviction": func(w *world) { w.evict("Preempted") },
+	} {
+		t.Run(title, func(t *testing.T) {
+			bothKinds(t, func(w *world) {
+				w.run()
+				w.template("{spec: {contaners: []}}")
+				interrupt(w)
+				w.drain()
+				w.inState(sparkv1.Suspended)
+				w.Nil(w.workload())
+				w.Contains(w.warning("InvalidSpec").Message, "contaners")
+				w.Equal("InvalidSpec", meta.FindStatusCondition(w.status().Conditions, sparkv1.ConditionReady).Reason)
+
+				w.template("{spec: {contaners: null}}")
+				w.settle()
+				w.launch()
+				w.True(w.started())
+			})
+		})
+	}
 }
 
 func TestAnApplicationReleasesItsDriverInTheForegroundAndThenQuota(t *testing.T) {

@@ -132,6 +132,10 @@ func (c *Conf) Split(field, text string) []string {
 		if item = strings.TrimSpace(item); item != "" {
 			items = append(items, item)
 		}
+		if strings.Contains(item, "\n") {
+			c.Refuse(field, "needs commas between its items; a line break alone does not separate them")
+			return nil
+		}
 		if len(items) > maxListItems {
 			c.Refuse(field, "lists more than %d items", maxListItems)
 			return nil
