@@ -2,6 +2,7 @@ package build
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,7 +30,7 @@ func FuzzAnEntrypointStaysText(f *testing.F) {
 	f.Fuzz(func(t *testing.T, entrypoint string) {
 		entrypoint = strings.ToValidUTF8(entrypoint, "")
 		plain, c := submitterOf(t, rayv1.RayJobSpec{}), submitterOf(t, rayv1.RayJobSpec{Entrypoint: entrypoint})
-		assert.Equal(t, ray.UserCommand(plain), ray.UserCommand(c))
+		assert.Equal(t, slices.Concat(plain.Command, plain.Args), slices.Concat(c.Command, c.Args))
 
 		request := ray.Env(c, "RAY_JOB_REQUEST").Value
 		assert.NotContains(t, strings.ReplaceAll(request, "$$", ""), "$", "the kubelet could expand it")
@@ -43,7 +44,7 @@ func TestASubmitterTemplateKeepsItsCommand(t *testing.T) {
 	c := submitterOf(t, rayv1.RayJobSpec{SubmitterPodTemplate: &corev1.PodTemplateSpec{Spec: corev1.PodSpec{
 		Containers: []corev1.Container{{Command: []string{"/submit"}, Args: []string{"now"}}},
 	}}})
-	assert.Equal(t, "/submit now", ray.UserCommand(c))
+	assert.Equal(t, []string{"/submit", "now"}, slices.Concat(c.Command, c.Args))
 	assert.Equal(t, "c-head-svc.ns.svc.cluster.local:8265", ray.Env(c, "RAY_DASHBOARD_ADDRESS").Value)
 }
 

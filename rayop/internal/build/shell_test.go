@@ -85,19 +85,21 @@ func TestTheUsersCommandRunsAsWrittenAndThenRay(t *testing.T) {
 		command, args list
 		want          string
 	}{
-		"a comment":            {args: list{"echo a # comment"}, want: "a\nray\n"},
-		"a last semicolon":     {args: list{"echo a;"}, want: "a\nray\n"},
-		"a background job":     {args: list{"true &"}, want: "ray\n"},
-		"a here-document":      {args: list{"cat <<END\na\nEND\n"}, want: "a\nray\n"},
-		"a shell of one's own": {command: list{"bash", "-c"}, args: list{`echo "a  b"; echo c # d`}, want: "a  b\nc\nray\n"},
-		"arguments":            {command: list{"printf", "[%s]"}, args: list{"a b", "", "it's", "x>=1", "*"}, want: "[a b][][it's][x>=1][*]ray\n"},
-		"a line in pieces":     {command: list{"echo 123"}, args: list{"456"}, want: "123 456\nray\n"},
-		"a list of commands":   {args: list{"echo", "a", "&&", "echo", "b"}, want: "a\nb\nray\n"},
-		"a pipe":               {args: list{"echo", "a", "|", "tr", "a", "b"}, want: "b\nray\n"},
-		"a redirection":        {args: list{"echo", "a", ">", "file", ";", "cat", "file"}, want: "a\nray\n"},
-		"a variable for Ray":   {args: list{"export MINE=$#"}, want: "ray0\n"},
-		"a builtin":            {command: list{"export", "MINE= a b"}, want: "ray a b\n"},
-		"a failure":            {args: list{"false"}, want: "ray\n"},
+		"a comment":              {args: list{"echo a # comment"}, want: "a\nray\n"},
+		"ray start in a comment": {command: list{"bash", "-c"}, args: list{"# ray start --head\necho a"}, want: "a\nray\n"},
+		"ray start in a word":    {args: list{"echo array start"}, want: "array start\nray\n"},
+		"a last semicolon":       {args: list{"echo a;"}, want: "a\nray\n"},
+		"a background job":       {args: list{"true &"}, want: "ray\n"},
+		"a here-document":        {args: list{"cat <<END\na\nEND\n"}, want: "a\nray\n"},
+		"a shell of one's own":   {command: list{"bash", "-c"}, args: list{`echo "a  b"; echo c # d`}, want: "a  b\nc\nray\n"},
+		"arguments":              {command: list{"printf", "[%s]"}, args: list{"a b", "", "it's", "x>=1", "*"}, want: "[a b][][it's][x>=1][*]ray\n"},
+		"a line in pieces":       {command: list{"echo 123"}, args: list{"456"}, want: "123 456\nray\n"},
+		"a list of commands":     {args: list{"echo", "a", "&&", "echo", "b"}, want: "a\nb\nray\n"},
+		"a pipe":                 {args: list{"echo", "a", "|", "tr", "a", "b"}, want: "b\nray\n"},
+		"a redirection":          {args: list{"echo", "a", ">", "file", ";", "cat", "file"}, want: "a\nray\n"},
+		"a variable for Ray":     {args: list{"export MINE=$#"}, want: "ray0\n"},
+		"a builtin":              {command: list{"export", "MINE= a b"}, want: "ray a b\n"},
+		"a failure":              {args: list{"false"}, want: "ray\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := raytest.Group("g", 1)

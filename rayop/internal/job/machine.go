@@ -90,6 +90,8 @@ func (m *machine) advance() {
 	switch state := m.Status.JobDeploymentStatus; {
 	case ended(state):
 		return
+	case state == retrying && m.invalid != "": // Forgetting the attempt would leave no sign that it ran.
+		m.end(failed, m.Status.Reason, m.Status.Message)
 	case state == suspending || state == retrying:
 		if m.released {
 			m.reset()
@@ -328,7 +330,8 @@ func (m *machine) conclude() {
 func (m *machine) fail(reason rayv1.JobFailedReason, message string) {
 	s := &m.Status
 	s.Failed = new(ptr.Deref(s.Failed, 0) + 1)
-	if *s.Failed > ptr.Deref(m.Spec.BackoffLimit, 0) || reason == rayv1.DeadlineExceeded || reason == rayv1.JobStatusCheckTimeoutExceeded {
+	final := m.invalid != "" || reason == rayv1.DeadlineExceeded || reason == rayv1.JobStatusCheckTimeoutExceeded
+	if final || *s.Failed > ptr.Deref(m.Spec.BackoffLimit, 0) {
 		m.end(failed, reason, message)
 		return
 	}

@@ -55,6 +55,12 @@ func TestTransitions(t *testing.T) {
 		}},
 		"invalid while it runs":             {from: running, to: running, given: func(m *machine) { m.invalid, m.report = "x", says("RUNNING") }},
 		"invalid while the user may submit": {from: waiting, to: waiting, given: func(m *machine) { m.invalid = "x" }},
+		"invalid when it fails": {from: running, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
+			m.invalid, m.report, m.Spec.BackoffLimit = "x", says("FAILED"), new(int32(1))
+		}},
+		"invalid before its retry": {from: retrying, to: failed, reason: rayv1.AppFailed, given: func(m *machine) {
+			m.invalid, m.released, m.Status.Reason = "x", true, rayv1.AppFailed
+		}},
 		"an invalid deadline": {from: running, to: running, given: func(m *machine) {
 			m.invalid, m.report, m.Spec.ActiveDeadlineSeconds = "x", says("RUNNING"), new(int32(-1))
 		}},

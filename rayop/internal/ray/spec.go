@@ -3,6 +3,7 @@ package ray
 import (
 	"cmp"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -129,9 +130,17 @@ func Env(container *corev1.Container, name string) *corev1.EnvVar {
 	return &container.Env[i]
 }
 
-// UserCommand is a container's command and arguments as one line of shell.
-func UserCommand(container *corev1.Container) string {
-	return strings.Join(slices.Concat(container.Command, container.Args), " ")
+var (
+	commentLine = regexp.MustCompile(`(?m)^[ \t]*#.*$`)
+	rayStart    = regexp.MustCompile(`\bray start`)
+)
+
+func startsRay(container *corev1.Container) bool {
+	words := slices.Concat(container.Command, container.Args)
+	for i, word := range words {
+		words[i] = commentLine.ReplaceAllString(word, "")
+	}
+	return rayStart.MatchString(strings.Join(words, " "))
 }
 
 // KeepsCommand reports whether the user starts Ray, so that the Ray container's
@@ -139,5 +148,5 @@ func UserCommand(container *corev1.Container) string {
 func KeepsCommand(c *rayv1.RayCluster, template *corev1.PodTemplateSpec) bool {
 	return IsTrue(c.Annotations[AnnotationOverwriteCommand]) ||
 		IsTrue(template.Annotations[AnnotationOverwriteCommand]) ||
-		strings.Contains(UserCommand(&template.Spec.Containers[0]), "ray start")
+		startsRay(&template.Spec.Containers[0])
 }

@@ -98,4 +98,6 @@ func TestTheAnnotationIsHeldToTheRulesOfLabelRefs(t *testing.T) {
 	c := raytest.Cluster("c")
 	c.Spec.HeadGroupSpec.Template.Annotations = map[string]string{ray.AnnotationLabelRefs: rack}
 	assert.ErrorContains(t, rules.Cluster(c, nil).ToAggregate(), "for worker groups only")
+	c.Annotations = c.Spec.HeadGroupSpec.Template.Annotations
+	assert.ErrorContains(t, rules.Cluster(c, nil).ToAggregate(), "belongs on a worker group's pod template")
 }

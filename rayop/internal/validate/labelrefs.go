@@ -21,6 +21,7 @@ func refsAnnotationPath(group *field.Path) *field.Path {
 
 func (v *checker) headLabelRefs() {
 	v.forbidIf(has(v.c.Spec.HeadGroupSpec.Template.Annotations, ray.AnnotationLabelRefs), refsAnnotationPath(headPath), "is for worker groups only")
+	v.forbidIf(has(v.c.Annotations, ray.AnnotationLabelRefs), annotationsPath.Key(ray.AnnotationLabelRefs), "belongs on a worker group's pod template")
 }
 
 // refPaths say where an entry and its parts were written.

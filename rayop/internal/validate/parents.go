@@ -42,7 +42,7 @@ func (r *Rules) Parent(kind string, object, old []byte) (field.ErrorList, error)
 			if ray.NamesAnother(s.Spec.ManagedBy) || s.DeletionTimestamp != nil {
 				return nil
 			}
-			return append(r.Service(s, &accepted.Spec.RayClusterSpec), outages(s, accepted)...)
+			return slices.Concat(r.Service(s, &accepted.Spec.RayClusterSpec), outages(s, accepted), emptiedConfig(s, accepted))
 		})
 	case ray.KindCronJob:
 		return compare(object, old, func(c, _ *cronapi.RayCronJob) field.ErrorList { return r.CronJob(c) })
@@ -107,6 +107,14 @@ func (r *Rules) Service(s *rayv1.RayService, accepted *rayv1.RayClusterSpec) fie
 		"two clusters exist during an upgrade, and cannot share a name")
 	v.nestedCluster(s, ray.KindService, config, &s.Spec.RayClusterSpec, accepted)
 	return v.errs
+}
+
+// emptiedConfig refuses an edit that sends Ray nothing, and so would show only when the head is replaced.
+func emptiedConfig(s, accepted *rayv1.RayService) field.ErrorList {
+	if strings.TrimSpace(s.Spec.ServeConfigV2) != "" || strings.TrimSpace(accepted.Spec.ServeConfigV2) == "" {
+		return nil
+	}
+	return field.ErrorList{field.Required(specPath.Child("serveConfigV2"), `to remove every application, write "applications: []"`)}
 }
 
 func (v *checker) serviceUpgrade(strategy rayv1.RayServiceUpgradeStrategy) {

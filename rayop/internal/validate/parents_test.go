@@ -1,10 +1,12 @@
 package validate
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
+	rayv1 "github.com/ray-project/kuberay/ray-operator/apis/ray/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
@@ -97,4 +99,20 @@ func TestParents(t *testing.T) {
 			assert.Empty(t, errs, "an update is refused only for what it breaks")
 		}
 	}
+}
+
+func TestAServicesConfigurationCannotBeEmptied(t *testing.T) {
+	service := func(config string) []byte {
+		data, err := json.Marshal(rayv1.RayService{Spec: rayv1.RayServiceSpec{ServeConfigV2: config}})
+		require.NoError(t, err)
+		return data
+	}
+	edit := func(from, to string) error {
+		errs, err := (&Rules{}).Parent("RayService", service(to), service(from))
+		require.NoError(t, err)
+		return errs.ToAggregate()
+	}
+	assert.ErrorContains(t, edit("applications: [{import_path: a.b}]", "\n"), "spec.serveConfigV2: Required")
+	assert.NoError(t, edit("applications: [{import_path: a.b}]", "applications: []"))
+	assert.NoError(t, edit("", ""))
 }
