@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"runtime/debug"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/server"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/upstream"
 )
 
@@ -37,11 +35,11 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	if err := o.validate(d.Insecure); err != nil {
 		return err
 	}
-	annotations, err := strip.ParseAllowlist(o.keepAnnotations)
+	keep, err := o.keep()
 	if err != nil {
-		return fmt.Errorf("--keep-annotations: %w", err)
+		return err
 	}
-	api, err := upstream.NewAPI(d.Kube, annotations)
+	api, err := upstream.NewAPI(d.Kube, keep)
 	if err != nil {
 		return err
 	}
@@ -61,7 +59,7 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	if err != nil {
 		return err
 	}
-	nodemetadatav1.RegisterNodeMetadataServer(grpc, server.New(nodes, live.NewReader(api.Get), o.limits, d.Metrics))
+	nodemetadatav1.RegisterNodeMetadataServer(grpc, server.New(nodes, keep, live.NewReader(api.Get), o.limits, d.Metrics))
 
 	group.Go(func() error { return grpc.Serve(ctx) })
 	group.Go(func() error { upstream.NewFollower(api, nodes, d.Log, d.Metrics).Run(ctx); return nil })

@@ -24,9 +24,8 @@ const (
 
 // Node is what the service keeps of a Kubernetes Node.
 //
-// It has no resource version. Updates that change nothing below are dropped,
-// so a version would fall behind and an optimistic lock on it would never
-// succeed. Guard a write with the UID or with a JSON patch test instead.
+// The fields from resource_version on are returned only when a projection names
+// them. Those marked "Full" are kept only by a server run with --record=full.
 type Node struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// metadata.name. Present under every projection.
@@ -37,7 +36,7 @@ type Node struct {
 	// Every label.
 	Labels map[string]string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The annotations under nodewell.io, and those that the server's
-	// --keep-annotations allows.
+	// --keep-annotations allows; or those that Projection.annotation_keys names.
 	Annotations map[string]string `protobuf:"bytes,4,rep,name=annotations,proto3" json:"annotations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// spec.providerID.
 	ProviderId string `protobuf:"bytes,5,opt,name=provider_id,json=providerId,proto3" json:"provider_id,omitempty"`
@@ -57,8 +56,32 @@ type Node struct {
 	Features *Features `protobuf:"bytes,12,opt,name=features,proto3" json:"features,omitempty"`
 	// status.declaredFeatures, which kubelets report from Kubernetes 1.35.
 	DeclaredFeatures []string `protobuf:"bytes,13,rep,name=declared_features,json=declaredFeatures,proto3" json:"declared_features,omitempty"`
-	unknownFields    protoimpl.UnknownFields
-	sizeCache        protoimpl.SizeCache
+	// metadata.resourceVersion: the latest when the Node was sent. A watch does
+	// not send a Node for this alone unless every_version is set, so without that
+	// a watcher's copy falls behind, and an optimistic lock on it keeps failing.
+	ResourceVersion string `protobuf:"bytes,14,opt,name=resource_version,json=resourceVersion,proto3" json:"resource_version,omitempty"`
+	// status.capacity, in the form of allocatable.
+	Capacity map[string]string `protobuf:"bytes,15,rep,name=capacity,proto3" json:"capacity,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The part of status.nodeInfo that describes software.
+	System *System `protobuf:"bytes,16,opt,name=system,proto3" json:"system,omitempty"`
+	// status.daemonEndpoints.kubeletEndpoint.Port.
+	KubeletPort int32 `protobuf:"varint,17,opt,name=kubelet_port,json=kubeletPort,proto3" json:"kubelet_port,omitempty"`
+	// metadata.finalizers, in the API server's order.
+	Finalizers []string `protobuf:"bytes,18,rep,name=finalizers,proto3" json:"finalizers,omitempty"`
+	// The reason of each condition that has one, by its type.
+	ConditionReasons map[string]string `protobuf:"bytes,19,rep,name=condition_reasons,json=conditionReasons,proto3" json:"condition_reasons,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Full. The lastTransitionTime of each condition that has one, by its type.
+	ConditionTimes map[string]*timestamppb.Timestamp `protobuf:"bytes,20,rep,name=condition_times,json=conditionTimes,proto3" json:"condition_times,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Full. status.addresses, in the API server's order.
+	Addresses []*Address `protobuf:"bytes,21,rep,name=addresses,proto3" json:"addresses,omitempty"`
+	// Full. spec.podCIDRs, in the API server's order. The first is spec.podCIDR.
+	PodCidrs []string `protobuf:"bytes,22,rep,name=pod_cidrs,json=podCidrs,proto3" json:"pod_cidrs,omitempty"`
+	// Full. The part of status.nodeInfo that identifies the machine.
+	Machine *Machine `protobuf:"bytes,23,opt,name=machine,proto3" json:"machine,omitempty"`
+	// Full. metadata.ownerReferences, in the API server's order.
+	Owners        []*Owner `protobuf:"bytes,24,rep,name=owners,proto3" json:"owners,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Node) Reset() {
@@ -182,6 +205,83 @@ func (x *Node) GetDeclaredFeatures() []string {
 	return nil
 }
 
+func (x *Node) GetResourceVersion() string {
+	if x != nil {
+		return x.ResourceVersion
+	}
+	return ""
+}
+
+func (x *Node) GetCapacity() map[string]string {
+	if x != nil {
+		return x.Capacity
+	}
+	return nil
+}
+
+func (x *Node) GetSystem() *System {
+	if x != nil {
+		return x.System
+	}
+	return nil
+}
+
+func (x *Node) GetKubeletPort() int32 {
+	if x != nil {
+		return x.KubeletPort
+	}
+	return 0
+}
+
+func (x *Node) GetFinalizers() []string {
+	if x != nil {
+		return x.Finalizers
+	}
+	return nil
+}
+
+func (x *Node) GetConditionReasons() map[string]string {
+	if x != nil {
+		return x.ConditionReasons
+	}
+	return nil
+}
+
+func (x *Node) GetConditionTimes() map[string]*timestamppb.Timestamp {
+	if x != nil {
+		return x.ConditionTimes
+	}
+	return nil
+}
+
+func (x *Node) GetAddresses() []*Address {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
+func (x *Node) GetPodCidrs() []string {
+	if x != nil {
+		return x.PodCidrs
+	}
+	return nil
+}
+
+func (x *Node) GetMachine() *Machine {
+	if x != nil {
+		return x.Machine
+	}
+	return nil
+}
+
+func (x *Node) GetOwners() []*Owner {
+	if x != nil {
+		return x.Owners
+	}
+	return nil
+}
+
 // Taint is a Kubernetes taint.
 type Taint struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -301,11 +401,321 @@ func (x *Features) GetSupplementalGroupsPolicy() bool {
 	return false
 }
 
+// System is the software that a Node runs.
+type System struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// As in "uname -r".
+	KernelVersion string `protobuf:"bytes,1,opt,name=kernel_version,json=kernelVersion,proto3" json:"kernel_version,omitempty"`
+	// The distribution's name and version.
+	OsImage string `protobuf:"bytes,2,opt,name=os_image,json=osImage,proto3" json:"os_image,omitempty"`
+	// Such as "containerd://2.1.4".
+	ContainerRuntimeVersion string `protobuf:"bytes,3,opt,name=container_runtime_version,json=containerRuntimeVersion,proto3" json:"container_runtime_version,omitempty"`
+	// Such as "v1.34.3".
+	KubeletVersion string `protobuf:"bytes,4,opt,name=kubelet_version,json=kubeletVersion,proto3" json:"kubelet_version,omitempty"`
+	// Empty from recent kubelets.
+	KubeProxyVersion string `protobuf:"bytes,5,opt,name=kube_proxy_version,json=kubeProxyVersion,proto3" json:"kube_proxy_version,omitempty"`
+	// Such as "linux".
+	OperatingSystem string `protobuf:"bytes,6,opt,name=operating_system,json=operatingSystem,proto3" json:"operating_system,omitempty"`
+	// Such as "amd64".
+	Architecture  string `protobuf:"bytes,7,opt,name=architecture,proto3" json:"architecture,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *System) Reset() {
+	*x = System{}
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *System) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*System) ProtoMessage() {}
+
+func (x *System) ProtoReflect() protoreflect.Message {
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use System.ProtoReflect.Descriptor instead.
+func (*System) Descriptor() ([]byte, []int) {
+	return file_nodemetadata_v1_node_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *System) GetKernelVersion() string {
+	if x != nil {
+		return x.KernelVersion
+	}
+	return ""
+}
+
+func (x *System) GetOsImage() string {
+	if x != nil {
+		return x.OsImage
+	}
+	return ""
+}
+
+func (x *System) GetContainerRuntimeVersion() string {
+	if x != nil {
+		return x.ContainerRuntimeVersion
+	}
+	return ""
+}
+
+func (x *System) GetKubeletVersion() string {
+	if x != nil {
+		return x.KubeletVersion
+	}
+	return ""
+}
+
+func (x *System) GetKubeProxyVersion() string {
+	if x != nil {
+		return x.KubeProxyVersion
+	}
+	return ""
+}
+
+func (x *System) GetOperatingSystem() string {
+	if x != nil {
+		return x.OperatingSystem
+	}
+	return ""
+}
+
+func (x *System) GetArchitecture() string {
+	if x != nil {
+		return x.Architecture
+	}
+	return ""
+}
+
+// Address is one way to reach a Node.
+type Address struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Hostname, InternalIP, ExternalIP, InternalDNS or ExternalDNS.
+	Type string `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	// The name or IP address.
+	Address       string `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Address) Reset() {
+	*x = Address{}
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Address) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Address) ProtoMessage() {}
+
+func (x *Address) ProtoReflect() protoreflect.Message {
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Address.ProtoReflect.Descriptor instead.
+func (*Address) Descriptor() ([]byte, []int) {
+	return file_nodemetadata_v1_node_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Address) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *Address) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+// Machine identifies the machine behind a Node.
+type Machine struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The operating system's machine ID.
+	MachineId string `protobuf:"bytes,1,opt,name=machine_id,json=machineId,proto3" json:"machine_id,omitempty"`
+	// The firmware's UUID.
+	SystemUuid string `protobuf:"bytes,2,opt,name=system_uuid,json=systemUuid,proto3" json:"system_uuid,omitempty"`
+	// Changes at each boot.
+	BootId        string `protobuf:"bytes,3,opt,name=boot_id,json=bootId,proto3" json:"boot_id,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Machine) Reset() {
+	*x = Machine{}
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Machine) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Machine) ProtoMessage() {}
+
+func (x *Machine) ProtoReflect() protoreflect.Message {
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Machine.ProtoReflect.Descriptor instead.
+func (*Machine) Descriptor() ([]byte, []int) {
+	return file_nodemetadata_v1_node_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Machine) GetMachineId() string {
+	if x != nil {
+		return x.MachineId
+	}
+	return ""
+}
+
+func (x *Machine) GetSystemUuid() string {
+	if x != nil {
+		return x.SystemUuid
+	}
+	return ""
+}
+
+func (x *Machine) GetBootId() string {
+	if x != nil {
+		return x.BootId
+	}
+	return ""
+}
+
+// Owner is a Kubernetes owner reference.
+type Owner struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The owner's group and version.
+	ApiVersion string `protobuf:"bytes,1,opt,name=api_version,json=apiVersion,proto3" json:"api_version,omitempty"`
+	// The owner's kind.
+	Kind string `protobuf:"bytes,2,opt,name=kind,proto3" json:"kind,omitempty"`
+	// The owner's name.
+	Name string `protobuf:"bytes,3,opt,name=name,proto3" json:"name,omitempty"`
+	// The owner's UID.
+	Uid string `protobuf:"bytes,4,opt,name=uid,proto3" json:"uid,omitempty"`
+	// The owner is the Node's controller.
+	Controller *bool `protobuf:"varint,5,opt,name=controller,proto3,oneof" json:"controller,omitempty"`
+	// A foreground deletion of the owner waits for the Node.
+	BlockOwnerDeletion *bool `protobuf:"varint,6,opt,name=block_owner_deletion,json=blockOwnerDeletion,proto3,oneof" json:"block_owner_deletion,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *Owner) Reset() {
+	*x = Owner{}
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Owner) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Owner) ProtoMessage() {}
+
+func (x *Owner) ProtoReflect() protoreflect.Message {
+	mi := &file_nodemetadata_v1_node_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Owner.ProtoReflect.Descriptor instead.
+func (*Owner) Descriptor() ([]byte, []int) {
+	return file_nodemetadata_v1_node_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Owner) GetApiVersion() string {
+	if x != nil {
+		return x.ApiVersion
+	}
+	return ""
+}
+
+func (x *Owner) GetKind() string {
+	if x != nil {
+		return x.Kind
+	}
+	return ""
+}
+
+func (x *Owner) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *Owner) GetUid() string {
+	if x != nil {
+		return x.Uid
+	}
+	return ""
+}
+
+func (x *Owner) GetController() bool {
+	if x != nil && x.Controller != nil {
+		return *x.Controller
+	}
+	return false
+}
+
+func (x *Owner) GetBlockOwnerDeletion() bool {
+	if x != nil && x.BlockOwnerDeletion != nil {
+		return *x.BlockOwnerDeletion
+	}
+	return false
+}
+
 var File_nodemetadata_v1_node_proto protoreflect.FileDescriptor
 
 const file_nodemetadata_v1_node_proto_rawDesc = "" +
 	"\n" +
-	"\x1anodemetadata/v1/node.proto\x12\x18nodewell.nodemetadata.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xc7\a\n" +
+	"\x1anodemetadata/v1/node.proto\x12\x18nodewell.nodemetadata.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xae\x0e\n" +
 	"\x04Node\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x10\n" +
 	"\x03uid\x18\x02 \x01(\tR\x03uid\x12B\n" +
@@ -325,7 +735,20 @@ const file_nodemetadata_v1_node_proto_rawDesc = "" +
 	"conditions\x18\v \x03(\v2..nodewell.nodemetadata.v1.Node.ConditionsEntryR\n" +
 	"conditions\x12>\n" +
 	"\bfeatures\x18\f \x01(\v2\".nodewell.nodemetadata.v1.FeaturesR\bfeatures\x12+\n" +
-	"\x11declared_features\x18\r \x03(\tR\x10declaredFeatures\x1a9\n" +
+	"\x11declared_features\x18\r \x03(\tR\x10declaredFeatures\x12)\n" +
+	"\x10resource_version\x18\x0e \x01(\tR\x0fresourceVersion\x12H\n" +
+	"\bcapacity\x18\x0f \x03(\v2,.nodewell.nodemetadata.v1.Node.CapacityEntryR\bcapacity\x128\n" +
+	"\x06system\x18\x10 \x01(\v2 .nodewell.nodemetadata.v1.SystemR\x06system\x12!\n" +
+	"\fkubelet_port\x18\x11 \x01(\x05R\vkubeletPort\x12\x1e\n" +
+	"\n" +
+	"finalizers\x18\x12 \x03(\tR\n" +
+	"finalizers\x12a\n" +
+	"\x11condition_reasons\x18\x13 \x03(\v24.nodewell.nodemetadata.v1.Node.ConditionReasonsEntryR\x10conditionReasons\x12[\n" +
+	"\x0fcondition_times\x18\x14 \x03(\v22.nodewell.nodemetadata.v1.Node.ConditionTimesEntryR\x0econditionTimes\x12?\n" +
+	"\taddresses\x18\x15 \x03(\v2!.nodewell.nodemetadata.v1.AddressR\taddresses\x12\x1b\n" +
+	"\tpod_cidrs\x18\x16 \x03(\tR\bpodCidrs\x12;\n" +
+	"\amachine\x18\x17 \x01(\v2!.nodewell.nodemetadata.v1.MachineR\amachine\x127\n" +
+	"\x06owners\x18\x18 \x03(\v2\x1f.nodewell.nodemetadata.v1.OwnerR\x06owners\x1a9\n" +
 	"\vLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a>\n" +
@@ -337,7 +760,16 @@ const file_nodemetadata_v1_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a=\n" +
 	"\x0fConditionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a;\n" +
+	"\rCapacityEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1aC\n" +
+	"\x15ConditionReasonsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a]\n" +
+	"\x13ConditionTimesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x120\n" +
+	"\x05value\x18\x02 \x01(\v2\x1a.google.protobuf.TimestampR\x05value:\x028\x01\"\x82\x01\n" +
 	"\x05Taint\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\x12\x16\n" +
@@ -345,7 +777,36 @@ const file_nodemetadata_v1_node_proto_rawDesc = "" +
 	"\n" +
 	"time_added\x18\x04 \x01(\v2\x1a.google.protobuf.TimestampR\ttimeAdded\"H\n" +
 	"\bFeatures\x12<\n" +
-	"\x1asupplemental_groups_policy\x18\x01 \x01(\bR\x18supplementalGroupsPolicyBFZDgithub.com/nodewell-io/nodewell/proto/nodemetadata/v1;nodemetadatav1b\x06proto3"
+	"\x1asupplemental_groups_policy\x18\x01 \x01(\bR\x18supplementalGroupsPolicy\"\xac\x02\n" +
+	"\x06System\x12%\n" +
+	"\x0ekernel_version\x18\x01 \x01(\tR\rkernelVersion\x12\x19\n" +
+	"\bos_image\x18\x02 \x01(\tR\aosImage\x12:\n" +
+	"\x19container_runtime_version\x18\x03 \x01(\tR\x17containerRuntimeVersion\x12'\n" +
+	"\x0fkubelet_version\x18\x04 \x01(\tR\x0ekubeletVersion\x12,\n" +
+	"\x12kube_proxy_version\x18\x05 \x01(\tR\x10kubeProxyVersion\x12)\n" +
+	"\x10operating_system\x18\x06 \x01(\tR\x0foperatingSystem\x12\"\n" +
+	"\farchitecture\x18\a \x01(\tR\farchitecture\"7\n" +
+	"\aAddress\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\"b\n" +
+	"\aMachine\x12\x1d\n" +
+	"\n" +
+	"machine_id\x18\x01 \x01(\tR\tmachineId\x12\x1f\n" +
+	"\vsystem_uuid\x18\x02 \x01(\tR\n" +
+	"systemUuid\x12\x17\n" +
+	"\aboot_id\x18\x03 \x01(\tR\x06bootId\"\xe6\x01\n" +
+	"\x05Owner\x12\x1f\n" +
+	"\vapi_version\x18\x01 \x01(\tR\n" +
+	"apiVersion\x12\x12\n" +
+	"\x04kind\x18\x02 \x01(\tR\x04kind\x12\x12\n" +
+	"\x04name\x18\x03 \x01(\tR\x04name\x12\x10\n" +
+	"\x03uid\x18\x04 \x01(\tR\x03uid\x12#\n" +
+	"\n" +
+	"controller\x18\x05 \x01(\bH\x00R\n" +
+	"controller\x88\x01\x01\x125\n" +
+	"\x14block_owner_deletion\x18\x06 \x01(\bH\x01R\x12blockOwnerDeletion\x88\x01\x01B\r\n" +
+	"\v_controllerB\x17\n" +
+	"\x15_block_owner_deletionBFZDgithub.com/nodewell-io/nodewell/proto/nodemetadata/v1;nodemetadatav1b\x06proto3"
 
 var (
 	file_nodemetadata_v1_node_proto_rawDescOnce sync.Once
@@ -359,32 +820,47 @@ func file_nodemetadata_v1_node_proto_rawDescGZIP() []byte {
 	return file_nodemetadata_v1_node_proto_rawDescData
 }
 
-var file_nodemetadata_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 7)
+var file_nodemetadata_v1_node_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_nodemetadata_v1_node_proto_goTypes = []any{
 	(*Node)(nil),                  // 0: nodewell.nodemetadata.v1.Node
 	(*Taint)(nil),                 // 1: nodewell.nodemetadata.v1.Taint
 	(*Features)(nil),              // 2: nodewell.nodemetadata.v1.Features
-	nil,                           // 3: nodewell.nodemetadata.v1.Node.LabelsEntry
-	nil,                           // 4: nodewell.nodemetadata.v1.Node.AnnotationsEntry
-	nil,                           // 5: nodewell.nodemetadata.v1.Node.AllocatableEntry
-	nil,                           // 6: nodewell.nodemetadata.v1.Node.ConditionsEntry
-	(*timestamppb.Timestamp)(nil), // 7: google.protobuf.Timestamp
+	(*System)(nil),                // 3: nodewell.nodemetadata.v1.System
+	(*Address)(nil),               // 4: nodewell.nodemetadata.v1.Address
+	(*Machine)(nil),               // 5: nodewell.nodemetadata.v1.Machine
+	(*Owner)(nil),                 // 6: nodewell.nodemetadata.v1.Owner
+	nil,                           // 7: nodewell.nodemetadata.v1.Node.LabelsEntry
+	nil,                           // 8: nodewell.nodemetadata.v1.Node.AnnotationsEntry
+	nil,                           // 9: nodewell.nodemetadata.v1.Node.AllocatableEntry
+	nil,                           // 10: nodewell.nodemetadata.v1.Node.ConditionsEntry
+	nil,                           // 11: nodewell.nodemetadata.v1.Node.CapacityEntry
+	nil,                           // 12: nodewell.nodemetadata.v1.Node.ConditionReasonsEntry
+	nil,                           // 13: nodewell.nodemetadata.v1.Node.ConditionTimesEntry
+	(*timestamppb.Timestamp)(nil), // 14: google.protobuf.Timestamp
 }
 var file_nodemetadata_v1_node_proto_depIdxs = []int32{
-	3, // 0: nodewell.nodemetadata.v1.Node.labels:type_name -> nodewell.nodemetadata.v1.Node.LabelsEntry
-	4, // 1: nodewell.nodemetadata.v1.Node.annotations:type_name -> nodewell.nodemetadata.v1.Node.AnnotationsEntry
-	1, // 2: nodewell.nodemetadata.v1.Node.taints:type_name -> nodewell.nodemetadata.v1.Taint
-	7, // 3: nodewell.nodemetadata.v1.Node.create_time:type_name -> google.protobuf.Timestamp
-	7, // 4: nodewell.nodemetadata.v1.Node.delete_time:type_name -> google.protobuf.Timestamp
-	5, // 5: nodewell.nodemetadata.v1.Node.allocatable:type_name -> nodewell.nodemetadata.v1.Node.AllocatableEntry
-	6, // 6: nodewell.nodemetadata.v1.Node.conditions:type_name -> nodewell.nodemetadata.v1.Node.ConditionsEntry
-	2, // 7: nodewell.nodemetadata.v1.Node.features:type_name -> nodewell.nodemetadata.v1.Features
-	7, // 8: nodewell.nodemetadata.v1.Taint.time_added:type_name -> google.protobuf.Timestamp
-	9, // [9:9] is the sub-list for method output_type
-	9, // [9:9] is the sub-list for method input_type
-	9, // [9:9] is the sub-list for extension type_name
-	9, // [9:9] is the sub-list for extension extendee
-	0, // [0:9] is the sub-list for field type_name
+	7,  // 0: nodewell.nodemetadata.v1.Node.labels:type_name -> nodewell.nodemetadata.v1.Node.LabelsEntry
+	8,  // 1: nodewell.nodemetadata.v1.Node.annotations:type_name -> nodewell.nodemetadata.v1.Node.AnnotationsEntry
+	1,  // 2: nodewell.nodemetadata.v1.Node.taints:type_name -> nodewell.nodemetadata.v1.Taint
+	14, // 3: nodewell.nodemetadata.v1.Node.create_time:type_name -> google.protobuf.Timestamp
+	14, // 4: nodewell.nodemetadata.v1.Node.delete_time:type_name -> google.protobuf.Timestamp
+	9,  // 5: nodewell.nodemetadata.v1.Node.allocatable:type_name -> nodewell.nodemetadata.v1.Node.AllocatableEntry
+	10, // 6: nodewell.nodemetadata.v1.Node.conditions:type_name -> nodewell.nodemetadata.v1.Node.ConditionsEntry
+	2,  // 7: nodewell.nodemetadata.v1.Node.features:type_name -> nodewell.nodemetadata.v1.Features
+	11, // 8: nodewell.nodemetadata.v1.Node.capacity:type_name -> nodewell.nodemetadata.v1.Node.CapacityEntry
+	3,  // 9: nodewell.nodemetadata.v1.Node.system:type_name -> nodewell.nodemetadata.v1.System
+	12, // 10: nodewell.nodemetadata.v1.Node.condition_reasons:type_name -> nodewell.nodemetadata.v1.Node.ConditionReasonsEntry
+	13, // 11: nodewell.nodemetadata.v1.Node.condition_times:type_name -> nodewell.nodemetadata.v1.Node.ConditionTimesEntry
+	4,  // 12: nodewell.nodemetadata.v1.Node.addresses:type_name -> nodewell.nodemetadata.v1.Address
+	5,  // 13: nodewell.nodemetadata.v1.Node.machine:type_name -> nodewell.nodemetadata.v1.Machine
+	6,  // 14: nodewell.nodemetadata.v1.Node.owners:type_name -> nodewell.nodemetadata.v1.Owner
+	14, // 15: nodewell.nodemetadata.v1.Taint.time_added:type_name -> google.protobuf.Timestamp
+	14, // 16: nodewell.nodemetadata.v1.Node.ConditionTimesEntry.value:type_name -> google.protobuf.Timestamp
+	17, // [17:17] is the sub-list for method output_type
+	17, // [17:17] is the sub-list for method input_type
+	17, // [17:17] is the sub-list for extension type_name
+	17, // [17:17] is the sub-list for extension extendee
+	0,  // [0:17] is the sub-list for field type_name
 }
 
 func init() { file_nodemetadata_v1_node_proto_init() }
@@ -392,13 +868,14 @@ func file_nodemetadata_v1_node_proto_init() {
 	if File_nodemetadata_v1_node_proto != nil {
 		return
 	}
+	file_nodemetadata_v1_node_proto_msgTypes[6].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_nodemetadata_v1_node_proto_rawDesc), len(file_nodemetadata_v1_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   7,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -23,7 +23,7 @@ const (
 )
 
 // Projection chooses what to return of each Node. Name and UID always come
-// back. An empty projection returns everything.
+// back. An empty projection returns the fields from name to declared_features.
 type Projection struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Fields of Node, by their proto or JSON names, such as "taints" or
@@ -31,9 +31,13 @@ type Projection struct {
 	Fields []string `protobuf:"bytes,1,rep,name=fields,proto3" json:"fields,omitempty"`
 	// The labels to return, and no others; "labels" need not be among the fields.
 	// At most 256.
-	LabelKeys     []string `protobuf:"bytes,2,rep,name=label_keys,json=labelKeys,proto3" json:"label_keys,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	LabelKeys []string `protobuf:"bytes,2,rep,name=label_keys,json=labelKeys,proto3" json:"label_keys,omitempty"`
+	// The annotations to return, and no others; "annotations" need not be among
+	// the fields. Each is a key, "PREFIX/*" for every key with that prefix, or "*"
+	// for all. At most 256.
+	AnnotationKeys []string `protobuf:"bytes,3,rep,name=annotation_keys,json=annotationKeys,proto3" json:"annotation_keys,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
 }
 
 func (x *Projection) Reset() {
@@ -76,6 +80,13 @@ func (x *Projection) GetFields() []string {
 func (x *Projection) GetLabelKeys() []string {
 	if x != nil {
 		return x.LabelKeys
+	}
+	return nil
+}
+
+func (x *Projection) GetAnnotationKeys() []string {
+	if x != nil {
+		return x.AnnotationKeys
 	}
 	return nil
 }
@@ -444,9 +455,18 @@ type WatchNodesRequest struct {
 	// As in ListNodesRequest.
 	Names []string `protobuf:"bytes,2,rep,name=names,proto3" json:"names,omitempty"`
 	// What to send of each Node. Changes outside it send nothing.
-	Projection    *Projection `protobuf:"bytes,3,opt,name=projection,proto3" json:"projection,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Projection *Projection `protobuf:"bytes,3,opt,name=projection,proto3" json:"projection,omitempty"`
+	// Send a Node whenever its resource version changes, as it does at each status
+	// update of its kubelet. It adds resource_version to the projection.
+	EveryVersion bool `protobuf:"varint,4,opt,name=every_version,json=everyVersion,proto3" json:"every_version,omitempty"`
+	// Resumes a watch. Pass the last freshness.resource_version of a stream that
+	// had the same request and had synced. The snapshot then holds in full the
+	// Nodes that may have changed since, and only names the others, in
+	// Snapshot.unchanged. A replica that has not reached this version sends every
+	// Node in full.
+	SinceResourceVersion string `protobuf:"bytes,5,opt,name=since_resource_version,json=sinceResourceVersion,proto3" json:"since_resource_version,omitempty"`
+	unknownFields        protoimpl.UnknownFields
+	sizeCache            protoimpl.SizeCache
 }
 
 func (x *WatchNodesRequest) Reset() {
@@ -498,6 +518,20 @@ func (x *WatchNodesRequest) GetProjection() *Projection {
 		return x.Projection
 	}
 	return nil
+}
+
+func (x *WatchNodesRequest) GetEveryVersion() bool {
+	if x != nil {
+		return x.EveryVersion
+	}
+	return false
+}
+
+func (x *WatchNodesRequest) GetSinceResourceVersion() string {
+	if x != nil {
+		return x.SinceResourceVersion
+	}
+	return ""
 }
 
 // WatchNodesResponse is one message of a watch.
@@ -635,9 +669,26 @@ func (*WatchNodesResponse_Heartbeat) isWatchNodesResponse_Event() {}
 type Snapshot struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The next Nodes, in name order.
-	Nodes         []*Node `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	Nodes []*Node `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// The names, in order, of the next Nodes that match and have not changed after
+	// since_resource_version. They count as sent. A Node that is in neither list of
+	// any part is gone.
+	Unchanged []string `protobuf:"bytes,2,rep,name=unchanged,proto3" json:"unchanged,omitempty"`
+	// The sum of the checksums of the Nodes in `unchanged`. If you lack one of
+	// them, or your copies add up to another sum, call again without
+	// since_resource_version. Versions alone cannot show that etcd was restored,
+	// that your last replica was ahead of this one, or that it kept other
+	// annotations.
+	//
+	// To get a Node's checksum, encode it as it was sent, without its name and,
+	// unless every_version is set, without resource_version. Cut that into
+	// top-level fields, tags included: each map entry is one piece, and all the
+	// items of a list are one. Add up mix(CRC-32C(piece)), and mix the sum. mix(x)
+	// is y XOR (y >> 32), where y is (x + 1) * 0x9E3779B97F4A7C15. Arithmetic is
+	// modulo 2^64. In Go, this is record.Checksum.
+	UnchangedChecksum uint64 `protobuf:"fixed64,3,opt,name=unchanged_checksum,json=unchangedChecksum,proto3" json:"unchanged_checksum,omitempty"`
+	unknownFields     protoimpl.UnknownFields
+	sizeCache         protoimpl.SizeCache
 }
 
 func (x *Snapshot) Reset() {
@@ -675,6 +726,20 @@ func (x *Snapshot) GetNodes() []*Node {
 		return x.Nodes
 	}
 	return nil
+}
+
+func (x *Snapshot) GetUnchanged() []string {
+	if x != nil {
+		return x.Unchanged
+	}
+	return nil
+}
+
+func (x *Snapshot) GetUnchangedChecksum() uint64 {
+	if x != nil {
+		return x.UnchangedChecksum
+	}
+	return 0
 }
 
 // Synced ends a watch's initial state.
@@ -867,12 +932,13 @@ var File_nodemetadata_v1_nodemetadata_proto protoreflect.FileDescriptor
 
 const file_nodemetadata_v1_nodemetadata_proto_rawDesc = "" +
 	"\n" +
-	"\"nodemetadata/v1/nodemetadata.proto\x12\x18nodewell.nodemetadata.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1anodemetadata/v1/node.proto\"C\n" +
+	"\"nodemetadata/v1/nodemetadata.proto\x12\x18nodewell.nodemetadata.v1\x1a\x1egoogle/protobuf/duration.proto\x1a\x1anodemetadata/v1/node.proto\"l\n" +
 	"\n" +
 	"Projection\x12\x16\n" +
 	"\x06fields\x18\x01 \x03(\tR\x06fields\x12\x1d\n" +
 	"\n" +
-	"label_keys\x18\x02 \x03(\tR\tlabelKeys\"y\n" +
+	"label_keys\x18\x02 \x03(\tR\tlabelKeys\x12'\n" +
+	"\x0fannotation_keys\x18\x03 \x03(\tR\x0eannotationKeys\"y\n" +
 	"\tFreshness\x12\x14\n" +
 	"\x05stale\x18\x01 \x01(\bR\x05stale\x12+\n" +
 	"\x03age\x18\x02 \x01(\v2\x19.google.protobuf.DurationR\x03age\x12)\n" +
@@ -900,22 +966,26 @@ const file_nodemetadata_v1_nodemetadata_proto_rawDesc = "" +
 	"\x11ListNodesResponse\x124\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x1e.nodewell.nodemetadata.v1.NodeR\x05nodes\x12&\n" +
 	"\x0fnext_page_token\x18\x02 \x01(\tR\rnextPageToken\x12A\n" +
-	"\tfreshness\x18\x03 \x01(\v2#.nodewell.nodemetadata.v1.FreshnessR\tfreshness\"\x96\x01\n" +
+	"\tfreshness\x18\x03 \x01(\v2#.nodewell.nodemetadata.v1.FreshnessR\tfreshness\"\xf1\x01\n" +
 	"\x11WatchNodesRequest\x12%\n" +
 	"\x0elabel_selector\x18\x01 \x01(\tR\rlabelSelector\x12\x14\n" +
 	"\x05names\x18\x02 \x03(\tR\x05names\x12D\n" +
 	"\n" +
 	"projection\x18\x03 \x01(\v2$.nodewell.nodemetadata.v1.ProjectionR\n" +
-	"projection\"\xe2\x02\n" +
+	"projection\x12#\n" +
+	"\revery_version\x18\x04 \x01(\bR\feveryVersion\x124\n" +
+	"\x16since_resource_version\x18\x05 \x01(\tR\x14sinceResourceVersion\"\xe2\x02\n" +
 	"\x12WatchNodesResponse\x12@\n" +
 	"\bsnapshot\x18\x01 \x01(\v2\".nodewell.nodemetadata.v1.SnapshotH\x00R\bsnapshot\x12:\n" +
 	"\x06synced\x18\x02 \x01(\v2 .nodewell.nodemetadata.v1.SyncedH\x00R\x06synced\x12=\n" +
 	"\achanges\x18\x03 \x01(\v2!.nodewell.nodemetadata.v1.ChangesH\x00R\achanges\x12C\n" +
 	"\theartbeat\x18\x04 \x01(\v2#.nodewell.nodemetadata.v1.HeartbeatH\x00R\theartbeat\x12A\n" +
 	"\tfreshness\x18\x05 \x01(\v2#.nodewell.nodemetadata.v1.FreshnessR\tfreshnessB\a\n" +
-	"\x05event\"@\n" +
+	"\x05event\"\x8d\x01\n" +
 	"\bSnapshot\x124\n" +
-	"\x05nodes\x18\x01 \x03(\v2\x1e.nodewell.nodemetadata.v1.NodeR\x05nodes\"\b\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x1e.nodewell.nodemetadata.v1.NodeR\x05nodes\x12\x1c\n" +
+	"\tunchanged\x18\x02 \x03(\tR\tunchanged\x12-\n" +
+	"\x12unchanged_checksum\x18\x03 \x01(\x06R\x11unchangedChecksum\"\b\n" +
 	"\x06Synced\"\x80\x01\n" +
 	"\aChanges\x128\n" +
 	"\aupdated\x18\x01 \x03(\v2\x1e.nodewell.nodemetadata.v1.NodeR\aupdated\x12;\n" +

@@ -39,6 +39,9 @@ const (
 //	UNAUTHENTICATED     The token is missing, invalid or for another audience.
 //	PERMISSION_DENIED   The account lacks the verb.
 //	INVALID_ARGUMENT    The message starts with the field at fault. Do not retry.
+//	FAILED_PRECONDITION The projection names a field or an annotation that this
+//	                    server does not keep. The message names the flag that
+//	                    would keep it.
 //	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
 //	                    watches; back off. Also gRPC's own answer to a request
 //	                    of more than 1 MiB.
@@ -72,13 +75,16 @@ type NodeMetadataClient interface {
 	//	Convergent Applying the messages in order ends at the cache's content,
 	//	           removals included. States in between may be skipped.
 	//	Quiet      A Node is sent again only if it differs under the projection,
-	//	           and is removed only if it was sent.
+	//	           and is removed only if it was sent. Its resource_version
+	//	           counts as a difference only with every_version.
 	//	Covered    From `synced` on, every change up to
 	//	           freshness.resource_version has been sent.
 	//
-	// The stream never ends with OK, and cannot be resumed. After an error, call
-	// again with jittered back-off; a Node that you knew and that the new snapshot
-	// lacks is gone. A client whose flow-control window stays full for five
+	// The stream never ends with OK. After an error, call again with jittered
+	// back-off; a Node that you knew and that the new snapshot lacks is gone.
+	// since_resource_version makes that snapshot small.
+	//
+	// A client whose flow-control window stays full for five
 	// minutes is dropped with RESOURCE_EXHAUSTED. Access is checked again while
 	// the stream is open, so it also ends some minutes after its token expires.
 	WatchNodes(ctx context.Context, in *WatchNodesRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[WatchNodesResponse], error)
@@ -146,6 +152,9 @@ type NodeMetadata_WatchNodesClient = grpc.ServerStreamingClient[WatchNodesRespon
 //	UNAUTHENTICATED     The token is missing, invalid or for another audience.
 //	PERMISSION_DENIED   The account lacks the verb.
 //	INVALID_ARGUMENT    The message starts with the field at fault. Do not retry.
+//	FAILED_PRECONDITION The projection names a field or an annotation that this
+//	                    server does not keep. The message names the flag that
+//	                    would keep it.
 //	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
 //	                    watches; back off. Also gRPC's own answer to a request
 //	                    of more than 1 MiB.
@@ -179,13 +188,16 @@ type NodeMetadataServer interface {
 	//	Convergent Applying the messages in order ends at the cache's content,
 	//	           removals included. States in between may be skipped.
 	//	Quiet      A Node is sent again only if it differs under the projection,
-	//	           and is removed only if it was sent.
+	//	           and is removed only if it was sent. Its resource_version
+	//	           counts as a difference only with every_version.
 	//	Covered    From `synced` on, every change up to
 	//	           freshness.resource_version has been sent.
 	//
-	// The stream never ends with OK, and cannot be resumed. After an error, call
-	// again with jittered back-off; a Node that you knew and that the new snapshot
-	// lacks is gone. A client whose flow-control window stays full for five
+	// The stream never ends with OK. After an error, call again with jittered
+	// back-off; a Node that you knew and that the new snapshot lacks is gone.
+	// since_resource_version makes that snapshot small.
+	//
+	// A client whose flow-control window stays full for five
 	// minutes is dropped with RESOURCE_EXHAUSTED. Access is checked again while
 	// the stream is open, so it also ends some minutes after its token expires.
 	WatchNodes(*WatchNodesRequest, grpc.ServerStreamingServer[WatchNodesResponse]) error

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 )
 
 // readTimeout lets a caller sit out one read and its own within a webhook's 5 s.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 )
 
 // slowAPI numbers its reads as they begin, and ends one for each value sent to it.

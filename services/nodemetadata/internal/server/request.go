@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
-	"google.golang.org/protobuf/reflect/protoreflect"
+	"google.golang.org/grpc/codes"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 )
@@ -25,10 +26,9 @@ const (
 	maxItemBytes = 317
 )
 
-var nodeFields = (&nodemetadatav1.Node{}).ProtoReflect().Descriptor().Fields()
-
 // fieldError is a fault in one field of a request.
 type fieldError struct {
+	code           codes.Code
 	field, problem string
 }
 
@@ -37,11 +37,11 @@ func (e *fieldError) Error() string { return e.field + ": " + e.problem }
 // invalid cuts the problem short, since it may quote the request and has to fit in
 // a header.
 func invalid(field, format string, args ...any) error {
-	return &fieldError{field, fmt.Sprintf("%.1000s", fmt.Sprintf(format, args...))}
+	return &fieldError{codes.InvalidArgument, field, fmt.Sprintf("%.1000s", fmt.Sprintf(format, args...))}
 }
 
-func getView(req *nodemetadatav1.GetNodeRequest) (*store.View, error) {
-	view, err := projectionView(req.GetProjection())
+func getView(req *nodemetadatav1.GetNodeRequest, keep strip.Keep) (*store.View, error) {
+	view, err := projectionView(req.GetProjection(), keep)
 	if err := cmp.Or(
 		checkItem("name", req.GetName(), validation.IsDNS1123Subdomain),
 		checkList("required_labels", req.GetRequiredLabels(), maxKeys, validation.IsQualifiedName),
@@ -49,7 +49,7 @@ func getView(req *nodemetadatav1.GetNodeRequest) (*store.View, error) {
 	); err != nil {
 		return nil, err
 	}
-	view.AlsoShow(req.GetRequiredLabels())
+	view.Projection.AlsoShow(req.GetRequiredLabels()...)
 	return view, nil
 }
 
@@ -60,14 +60,27 @@ type selection interface {
 	GetProjection() *nodemetadatav1.Projection
 }
 
-func selectionView(req selection) (*store.View, error) {
-	view, err := projectionView(req.GetProjection())
+func selectionView(req selection, keep strip.Keep) (*store.View, error) {
+	view, err := projectionView(req.GetProjection(), keep)
 	if err := cmp.Or(err, checkList("names", req.GetNames(), maxNames, validation.IsDNS1123Subdomain)); err != nil {
 		return nil, err
 	}
 	view.Names = slices.Compact(slices.Sorted(slices.Values(req.GetNames())))
 	view.Selector, err = parseSelector(req.GetLabelSelector())
 	return view, err
+}
+
+func watchView(req *nodemetadatav1.WatchNodesRequest, keep strip.Keep) (*store.View, error) {
+	view, err := selectionView(req, keep)
+	if err != nil {
+		return nil, err
+	}
+	view.EveryVersion = req.GetEveryVersion()
+	view.Since, err = strconv.ParseUint(cmp.Or(req.GetSinceResourceVersion(), "0"), 10, 64)
+	if err != nil {
+		return nil, invalid("since_resource_version", "%.40q is not a resource version", req.GetSinceResourceVersion())
+	}
+	return view, nil
 }
 
 func parseSelector(text string) (labels.Requirements, error) {
@@ -85,35 +98,6 @@ func parseSelector(text string) (labels.Requirements, error) {
 		return nil, invalid("label_selector", "%d terms is over the limit of %d", len(terms), maxSelectorTerms)
 	}
 	return terms, nil
-}
-
-func projectionView(p *nodemetadatav1.Projection) (*store.View, error) {
-	if err := cmp.Or(
-		checkList("projection.fields", p.GetFields(), maxKeys, checkField),
-		checkList("projection.label_keys", p.GetLabelKeys(), maxKeys, validation.IsQualifiedName),
-	); err != nil {
-		return nil, err
-	}
-	view := &store.View{LabelKeys: sets.New(p.GetLabelKeys()...)}
-	for _, name := range p.GetFields() {
-		view.Fields = view.Fields.With(nodeField(name).Number())
-	}
-	return view, nil
-}
-
-func nodeField(name string) protoreflect.FieldDescriptor {
-	return cmp.Or(nodeFields.ByTextName(name), nodeFields.ByJSONName(name))
-}
-
-func checkField(name string) []string {
-	if nodeField(name) != nil {
-		return nil
-	}
-	known := make([]string, nodeFields.Len())
-	for i := range known {
-		known[i] = nodeFields.Get(i).TextName()
-	}
-	return []string{"a Node's fields are " + strings.Join(known, ", ")}
 }
 
 func checkList(field string, items []string, limit int, check func(string) []string) error {

@@ -14,6 +14,7 @@ import (
 	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
@@ -43,6 +44,7 @@ type Server struct {
 	nodemetadatav1.UnimplementedNodeMetadataServer
 
 	store      *store.Store
+	keep       strip.Keep
 	live       *live.Reader
 	liveBudget *ratelimit.PerCaller
 	watches    *watchQuota
@@ -52,10 +54,10 @@ type Server struct {
 	watchesEnded *prometheus.CounterVec
 }
 
-// New returns the service.
-func New(s *store.Store, reader *live.Reader, limits Limits, registerer prometheus.Registerer) *Server {
+// New returns the service. keep is what the store and the reader keep of each Node.
+func New(s *store.Store, keep strip.Keep, reader *live.Reader, limits Limits, registerer prometheus.Registerer) *Server {
 	return &Server{
-		store: s, live: reader,
+		store: s, keep: keep, live: reader,
 		liveBudget: ratelimit.New(limits.LiveReadsPerSecond, 4*limits.LiveReadsPerSecond),
 		watches:    &watchQuota{limit: limits.Watches, open: map[string]int{}},
 		turns:      make(turns, concurrentSnapshots),
@@ -68,7 +70,7 @@ func New(s *store.Store, reader *live.Reader, limits Limits, registerer promethe
 
 // GetNode implements the service.
 func (s *Server) GetNode(ctx context.Context, req *nodemetadatav1.GetNodeRequest) (*nodemetadatav1.GetNodeResponse, error) {
-	view, err := getView(req)
+	view, err := getView(req, s.keep)
 	if err != nil {
 		return nil, toStatus(err)
 	}
@@ -97,7 +99,10 @@ func (s *Server) getLive(ctx context.Context, req *nodemetadatav1.GetNodeRequest
 		return nil, fmt.Errorf("the Node must be read live: %w", err)
 	}
 	s.liveReads.WithLabelValues("found").Inc()
-	resp := store.Project(node.Name, node.Encoded, view, req.GetRequiredLabels())
+	resp, err := store.Project(node, view, req.GetRequiredLabels())
+	if err != nil {
+		return nil, err
+	}
 	resp.Live = true
 	resp.Freshness = &nodemetadatav1.Freshness{
 		Age: durationpb.New(time.Since(asked).Truncate(time.Millisecond)), ResourceVersion: node.ResourceVersion,
@@ -112,7 +117,7 @@ func isAbsent(err error) bool {
 
 // ListNodes implements the service.
 func (s *Server) ListNodes(_ context.Context, req *nodemetadatav1.ListNodesRequest) (*nodemetadatav1.ListNodesResponse, error) {
-	view, err := selectionView(req)
+	view, err := selectionView(req, s.keep)
 	if err != nil {
 		return nil, toStatus(err)
 	}
@@ -135,7 +140,7 @@ func toStatus(err error) error {
 		return err
 	}
 	if invalid, ok := errors.AsType[*fieldError](err); ok {
-		return status.Error(codes.InvalidArgument, invalid.Error())
+		return status.Error(invalid.code, invalid.Error())
 	}
 	if errors.Is(err, context.Canceled) {
 		return status.Error(codes.Canceled, err.Error())

@@ -26,10 +26,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 )
 
 // fixture is the service behind real gRPC, in fake time.
@@ -48,7 +48,7 @@ func served(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		f := &fixture{t: t, store: store.New()}
-		f.server = New(f.store, live.NewReader(f.readLive), Limits{LiveReadsPerSecond: 1, Watches: 2}, prometheus.NewRegistry())
+		f.server = New(f.store, strip.Keep{}, live.NewReader(f.readLive), Limits{LiveReadsPerSecond: 1, Watches: 2}, prometheus.NewRegistry())
 		listener, server := bufconn.Listen(1<<10), grpc.NewServer()
 		v1.RegisterNodeMetadataServer(server, f.server)
 		go func() { _ = server.Serve(listener) }()
@@ -73,7 +73,7 @@ func (f *fixture) put(nodes ...*v1.Node) {
 	for _, node := range nodes {
 		encoded, err := proto.Marshal(node)
 		require.NoError(f.t, err)
-		f.store.Put(node.GetName(), encoded, "")
+		require.NoError(f.t, f.store.Put(strip.Node{Name: node.GetName(), ResourceVersion: node.GetResourceVersion(), Encoded: encoded}, ""))
 	}
 	f.store.MarkCurrent("1")
 }
@@ -122,6 +122,9 @@ func TestBadRequestsNameTheirField(t *testing.T) {
 			{"projection.fields[0]", &v1.GetNodeRequest{Name: "a", Projection: &v1.Projection{Fields: []string{"images"}}}},
 			{"projection.label_keys[0]", &v1.ListNodesRequest{Projection: &v1.Projection{LabelKeys: []string{""}}}},
 			{"projection.label_keys", &v1.WatchNodesRequest{Projection: &v1.Projection{LabelKeys: many(maxKeys + 1)}}},
+			{"projection.annotation_keys[1]", &v1.ListNodesRequest{Projection: &v1.Projection{AnnotationKeys: []string{"*", "example.com/ra*"}}}},
+			{"projection.annotation_keys", &v1.WatchNodesRequest{Projection: &v1.Projection{AnnotationKeys: many(maxKeys + 1)}}},
+			{"since_resource_version", &v1.WatchNodesRequest{SinceResourceVersion: "-1"}},
 			{"label_selector", &v1.ListNodesRequest{LabelSelector: "zone in a"}},
 			{"label_selector", &v1.ListNodesRequest{LabelSelector: "zone=a\x00,rack=b"}},
 			{"label_selector", &v1.WatchNodesRequest{LabelSelector: strings.Repeat("\x01", maxSelectorBytes)}},

@@ -23,7 +23,7 @@ var errStalled = status.Errorf(codes.ResourceExhausted, "the client has read too
 
 // WatchNodes implements the service.
 func (s *Server) WatchNodes(req *nodemetadatav1.WatchNodesRequest, stream nodemetadatav1.NodeMetadata_WatchNodesServer) error {
-	view, err := selectionView(req)
+	view, err := watchView(req, s.keep)
 	if err != nil {
 		return toStatus(err)
 	}

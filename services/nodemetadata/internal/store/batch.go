@@ -5,12 +5,16 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
 // nodesField is the number of the field that holds Nodes, in every message that
 // has one.
 const nodesField = 1
+
+// unchangedField is the number of Snapshot.unchanged.
+const unchangedField = 2
 
 // growAt is the count from which a batch is likely to fill. It then takes its room
 // at once, where append would leave several times as much garbage behind.
@@ -24,16 +28,22 @@ const growAt = 2
 // not see them.
 type batch struct {
 	maxNodes, maxBytes int
+	// since, if not zero, has the batch only name the Nodes that have not changed after it.
+	since uint64
 
-	nodes   int
-	encoded []byte
-	scratch []byte
+	nodes    int
+	checksum uint64 // Of the Nodes that are only named.
+	encoded  []byte
+	scratch  []byte
 }
 
 func (b *batch) add(v *View, n node) {
-	b.scratch = wire.AppendBytes(b.scratch[:0], wire.NodeName, []byte(n.name))
-	for encoded := range v.shown(n) {
-		b.scratch = append(b.scratch, encoded...)
+	b.scratch = v.appendNode(b.scratch[:0], n)
+	if b.since != 0 && v.lastChange(n) <= b.since {
+		b.checksum += record.Checksum(b.scratch, v.EveryVersion)
+		b.encoded = wire.AppendBytes(b.encoded, unchangedField, []byte(n.name))
+		b.nodes++
+		return
 	}
 	if b.nodes == growAt {
 		b.encoded = slices.Grow(b.encoded, max(0, min(b.maxBytes, b.maxNodes*len(b.scratch))-len(b.encoded))+2*len(b.scratch))

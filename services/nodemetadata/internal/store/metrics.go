@@ -15,7 +15,7 @@ func (s *Store) stats() stats {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	return stats{
-		nodes: s.nodes.Len(), facts: len(s.table.ids), watchers: len(s.watchers),
+		nodes: s.nodes.Len(), facts: s.table.Len(), watchers: len(s.watchers),
 		changed: s.counts.changed, unchanged: s.counts.unchanged, progress: s.progress,
 	}
 }

@@ -17,7 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
 // The domains are tiny so that values recur, and facts are freed and made again.

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
@@ -29,11 +31,14 @@ func (s *Store) Get(name string, v *View, required []string) (*nodemetadatav1.Ge
 	return getResponse(&nodemetadatav1.GetNodeResponse{Freshness: s.progress.freshness()}, v, n), nil
 }
 
-// Project answers as Get does, from an encoded Node that is in no store.
-func Project(name string, encoded []byte, v *View, required []string) *nodemetadatav1.GetNodeResponse {
-	table := newFactTable()
-	n := node{name, table.pack(encoded), table}
-	return getResponse(&nodemetadatav1.GetNodeResponse{MissingLabels: missingLabels(n, required)}, v, n)
+// Project answers as Get does, from a Node that is in no store.
+func Project(stripped strip.Node, v *View, required []string) (*nodemetadatav1.GetNodeResponse, error) {
+	packed, err := new(record.Table).Pack(stripped.Encoded)
+	if err != nil {
+		return nil, err
+	}
+	n := node{stripped.Name, state{record: packed, version: parseVersion(stripped.ResourceVersion)}}
+	return getResponse(&nodemetadatav1.GetNodeResponse{MissingLabels: missingLabels(n, required)}, v, n), nil
 }
 
 func getResponse(resp *nodemetadatav1.GetNodeResponse, v *View, n node) *nodemetadatav1.GetNodeResponse {
@@ -43,7 +48,7 @@ func getResponse(resp *nodemetadatav1.GetNodeResponse, v *View, n node) *nodemet
 }
 
 func missingLabels(n node, required []string) []string {
-	missing := slices.DeleteFunc(slices.Clone(required), n.Has)
+	missing := slices.DeleteFunc(slices.Clone(required), n.record.Has)
 	slices.Sort(missing)
 	return slices.Compact(missing)
 }
@@ -91,7 +96,7 @@ func (s *Store) scan(v *View, after string, b *batch) (last string, more bool) {
 func (s *Store) candidates(v *View, from string) iter.Seq[node] {
 	return func(yield func(node) bool) {
 		if len(v.Names) == 0 {
-			s.nodes.Ascend(from, func(name string, r *record) bool { return yield(node{name, *r, s.table}) })
+			s.nodes.Ascend(from, func(name string, held *state) bool { return yield(node{name, *held}) })
 			return
 		}
 		start, _ := slices.BinarySearch(v.Names, from)

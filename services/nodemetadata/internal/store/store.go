@@ -3,6 +3,8 @@ package store
 
 import (
 	"errors"
+	"fmt"
+	"hash/maphash"
 	"sync"
 	"time"
 
@@ -10,6 +12,8 @@ import (
 	"google.golang.org/protobuf/types/known/durationpb"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
@@ -30,12 +34,14 @@ type Store struct {
 	mu sync.RWMutex
 	// The tree leaves copies of its entries behind in the arrays that it splits. Held by
 	// value, an old record would live on in those.
-	nodes    btree.Map[string, *record]
-	table    *factTable
+	nodes    btree.Map[string, *state]
+	table    record.Table
 	watchers sets.Set[*Watcher]
-	progress progress
-	synced   chan struct{}
-	counts   struct{ changed, unchanged uint64 }
+	// versionWatchers are those of the watchers that hear of every version.
+	versionWatchers sets.Set[*Watcher]
+	progress        progress
+	synced          chan struct{}
+	counts          struct{ changed, unchanged uint64 }
 }
 
 // progress is how far the data has followed the API server.
@@ -58,23 +64,39 @@ func (p progress) freshness() *nodemetadatav1.Freshness {
 
 // New returns an empty store that has not synced.
 func New() *Store {
-	return &Store{table: newFactTable(), watchers: sets.New[*Watcher](), synced: make(chan struct{})}
+	return &Store{watchers: sets.New[*Watcher](), versionWatchers: sets.New[*Watcher](), synced: make(chan struct{})}
 }
 
-// Put stores an encoded nodemetadatav1.Node, and does not keep the slice. The
-// resource version is the collection's as of this change, or empty during a list.
-func (s *Store) Put(name string, encoded []byte, resourceVersion string) {
+// Put stores a Node, and does not keep its encoding. The resource version is the
+// collection's as of this change, or empty during a list.
+func (s *Store) Put(n strip.Node, resourceVersion string) error {
+	hash := maphash.Bytes(seed, n.Encoded)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replace(name, s.table.pack(encoded))
+	before := s.node(n.Name)
+	after := before.state
+	after.hash, after.version = hash, parseVersion(n.ResourceVersion)
+	if !before.exists() || before.hash != hash {
+		packed, err := s.table.Pack(n.Encoded)
+		if err != nil {
+			return fmt.Errorf("storing Node %s: %w", n.Name, err)
+		}
+		if before.exists() && before.record.Equal(packed) {
+			packed.Release()
+		} else {
+			after.record, after.changed = packed, after.version
+		}
+	}
+	s.replace(before, after)
 	s.advance(resourceVersion)
+	return nil
 }
 
 // Delete removes a Node. The resource version is as for Put.
 func (s *Store) Delete(name, resourceVersion string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.replace(name, "")
+	s.replace(s.node(name), state{})
 	s.advance(resourceVersion)
 }
 
@@ -127,35 +149,47 @@ func (s *Store) advance(resourceVersion string) {
 	}
 }
 
-func (s *Store) replace(name string, r record) {
-	before := s.node(name)
-	defer s.table.drop(before.record) // Last, since watchers read its facts.
-	if before.record == r {
+func (s *Store) replace(before node, after state) {
+	s.set(before.name, after)
+	if before.record == after.record {
 		s.counts.unchanged++
+		if before.version != after.version {
+			notify(s.versionWatchers, before, after)
+		}
 		return
 	}
 	s.counts.changed++
-	s.set(name, r)
-	if len(s.watchers) > 0 {
-		c := newChange(before, node{name, r, s.table})
-		for w := range s.watchers {
-			w.note(c)
-		}
+	notify(s.watchers, before, after)
+	before.record.Release()
+}
+
+func notify(watchers sets.Set[*Watcher], before node, after state) {
+	if len(watchers) == 0 {
+		return
+	}
+	c := newChange(before, node{before.name, after})
+	for w := range watchers {
+		w.note(c)
 	}
 }
 
-func (s *Store) set(name string, r record) {
-	if held, found := s.nodes.Get(name); !found {
-		s.nodes.Set(name, new(r))
-	} else if *held = r; r == "" {
+func (s *Store) set(name string, to state) {
+	held, found := s.nodes.Get(name)
+	if found {
+		*held = to
+	}
+	switch {
+	case to.record == nil:
 		s.nodes.Delete(name)
+	case !found:
+		s.nodes.Set(name, new(to))
 	}
 }
 
 func (s *Store) node(name string) node {
-	n := node{name: name, table: s.table}
+	n := node{name: name}
 	if held, found := s.nodes.Get(name); found {
-		n.record = *held
+		n.state = *held
 	}
 	return n
 }

@@ -2,40 +2,26 @@ package store
 
 import (
 	"hash/maphash"
-	"iter"
 	"slices"
+	"strconv"
 
-	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
-// View is which Nodes a caller sees, and what of each. The zero View sees all.
+// View is which Nodes a caller sees, and what of each. The zero View sees the name and
+// UID of every Node.
 type View struct {
 	// Selector, if not empty, must match a Node's labels.
 	Selector labels.Requirements
 	// Names, if not empty, must hold a Node's name. They are sorted and distinct.
-	Names []string
-	// Fields and LabelKeys mean what they do in nodemetadatav1.Projection.
-	Fields    FieldSet
-	LabelKeys sets.Set[string]
-}
-
-// FieldSet is a set of the fields of nodemetadatav1.Node.
-type FieldSet uint32
-
-// With returns the set with one more field.
-func (s FieldSet) With(number protowire.Number) FieldSet { return s | 1<<number }
-
-func (s FieldSet) has(number protowire.Number) bool { return s&(1<<number) != 0 }
-
-// AlsoShow makes sure that these labels are shown, and hides nothing that was.
-func (v *View) AlsoShow(labelKeys []string) {
-	if len(v.LabelKeys) > 0 || !v.showsField(wire.NodeLabels) {
-		v.LabelKeys = v.LabelKeys.Union(sets.New(labelKeys...))
-	}
+	Names      []string
+	Projection record.Projection
+	// EveryVersion and Since mean what they do in nodemetadatav1.WatchNodesRequest.
+	EveryVersion bool
+	Since        uint64
 }
 
 func (v *View) includesName(name string) bool {
@@ -48,63 +34,64 @@ func (v *View) matches(n node) bool {
 		return false
 	}
 	for i := range v.Selector {
-		if !v.Selector[i].Matches(n) {
+		if !v.Selector[i].Matches(n.record) {
 			return false
 		}
 	}
 	return true
 }
 
-func (v *View) showsField(number protowire.Number) bool {
-	return v.Fields.has(number) || number == wire.NodeUID || (v.Fields == 0 && len(v.LabelKeys) == 0)
-}
-
-func (v *View) shows(f *fact) bool {
-	if f.field() == wire.NodeLabels && len(v.LabelKeys) > 0 {
-		return v.LabelKeys.Has(f.labelKey())
-	}
-	return v.showsField(f.field())
-}
-
-func (v *View) selectsOn(f *fact) bool {
-	return slices.ContainsFunc(v.Selector, func(r labels.Requirement) bool { return r.Key() == f.labelKey() })
+func (v *View) selectsOn(f record.Fact) bool {
+	return f.Field() == wire.NodeLabels && slices.ContainsFunc(v.Selector, func(r labels.Requirement) bool { return r.Key() == f.Key() })
 }
 
 // mayNotice rules most watchers out of a change without reading the Node.
 func (v *View) mayNotice(c change) bool {
-	return v.includesName(c.after.name) &&
-		(c.sweeping || slices.ContainsFunc(c.facts, func(f *fact) bool { return v.shows(f) || v.selectsOn(f) }))
+	return v.includesName(c.after.name) && (v.EveryVersion || c.before.exists() != c.after.exists() ||
+		slices.ContainsFunc(c.facts, func(f record.Fact) bool { return v.Projection.Shows(f) || v.selectsOn(f) }))
 }
 
-// shown yields the encoded fields of n that the view shows, other than its name.
-func (v *View) shown(n node) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for number, encoded := range n.record.ownFields() {
-			if v.showsField(number) && !yield(encoded) {
-				return
-			}
-		}
-		for id := range n.record.ids() {
-			if f := &n.table.facts[id]; v.shows(f) && !yield(f.encoded) {
-				return
-			}
+// lastChange returns a version after which the view has seen no change of the Node.
+func (v *View) lastChange(n node) uint64 {
+	if v.EveryVersion {
+		return n.version
+	}
+	return n.changed
+}
+
+// appendNode appends what the view shows of n, as an encoded nodemetadatav1.Node.
+func (v *View) appendNode(encoded []byte, n node) []byte {
+	encoded = wire.AppendBytes(encoded, wire.NodeName, []byte(n.name))
+	for f := range n.record.Facts() {
+		if v.Projection.Shows(f) {
+			encoded = append(encoded, f.Encoded()...)
 		}
 	}
+	if v.EveryVersion || v.Projection.Fields.Has(wire.NodeResourceVersion) {
+		var digits [20]byte
+		encoded = wire.AppendBytes(encoded, wire.NodeResourceVersion, strconv.AppendUint(digits[:0], n.version, 10))
+	}
+	return encoded
 }
 
 // digest stands for what a view sees of a Node. It is zero if it sees nothing.
 type digest uint64
 
-var digestSeed = maphash.MakeSeed()
+var seed = maphash.MakeSeed()
 
 func (v *View) digest(n node) digest {
 	if !v.matches(n) {
 		return 0
 	}
+	if v.EveryVersion { // The hash counts too, because versions recur after etcd is restored.
+		return digest(maphash.Comparable(seed, [2]uint64{n.version, n.hash}) | 1)
+	}
 	// A sum, because the same facts can come back under other IDs, in another order.
 	var sum uint64
-	for encoded := range v.shown(n) {
-		sum += maphash.String(digestSeed, encoded)
+	for f := range n.record.Facts() {
+		if v.Projection.Shows(f) {
+			sum += maphash.String(seed, f.Encoded())
+		}
 	}
 	return digest(sum | 1)
 }

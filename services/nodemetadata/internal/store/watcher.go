@@ -27,6 +27,8 @@ type Watcher struct {
 	store *Store
 	view  *View
 	ready chan struct{}
+	// since is the view's, or zero if the store had not reached that.
+	since uint64
 	// room is reused by each part of the snapshot. When many clients arrive together,
 	// their parts would otherwise be garbage enough to set the process's peak.
 	room batch
@@ -48,7 +50,13 @@ func (s *Store) Watch(v *View) (*Watcher, error) {
 		return nil, ErrNotSynced
 	}
 	w := &Watcher{store: s, view: v, ready: make(chan struct{}, 1), covered: s.progress}
+	if v.Since <= parseVersion(s.progress.resourceVersion) {
+		w.since = v.Since
+	}
 	s.watchers.Insert(w)
+	if v.EveryVersion {
+		s.versionWatchers.Insert(w)
+	}
 	return w, nil
 }
 
@@ -57,6 +65,7 @@ func (w *Watcher) Close() {
 	w.store.mu.Lock()
 	defer w.store.mu.Unlock()
 	w.store.watchers.Delete(w)
+	w.store.versionWatchers.Delete(w)
 }
 
 // Ready signals that Next, having returned nil, may have something again.
@@ -108,7 +117,7 @@ func (w *Watcher) step(heartbeat bool) (msg *nodemetadatav1.WatchNodesResponse, 
 
 // snapshot returns the next part of the snapshot, or nil if no Node in it matched.
 func (w *Watcher) snapshot() *nodemetadatav1.Snapshot {
-	b := batch{maxNodes: nodesPerLock, maxBytes: maxMessageBytes, encoded: w.room.encoded[:0], scratch: w.room.scratch}
+	b := batch{maxNodes: nodesPerLock, maxBytes: maxMessageBytes, since: w.since, encoded: w.room.encoded[:0], scratch: w.room.scratch}
 	var more bool
 	w.cursor, more = w.store.scan(w.view, w.cursor, &b)
 	if w.room = b; !more {
@@ -117,7 +126,7 @@ func (w *Watcher) snapshot() *nodemetadatav1.Snapshot {
 	if b.nodes == 0 {
 		return nil
 	}
-	return into(&nodemetadatav1.Snapshot{}, &b)
+	return into(&nodemetadatav1.Snapshot{UnchangedChecksum: b.checksum}, &b)
 }
 
 func (w *Watcher) changes() *nodemetadatav1.Changes {

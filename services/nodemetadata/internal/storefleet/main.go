@@ -13,8 +13,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 	"github.com/nodewell-io/nodewell/tools/fleet" //nolint:depguard // It is a benchmark, kept here only because the store is internal.
 )
 
@@ -27,23 +28,24 @@ func main() {
 	storing := fill(s, f, n)
 	heap := liveHeap() - empty
 
+	view := &store.View{Projection: record.Projection{Fields: record.DefaultFields}}
 	start := time.Now()
 	for range n {
-		_, err := s.Get(fleet.Name(rand.N(n)), &store.View{}, nil)
+		_, err := s.Get(fleet.Name(rand.N(n)), view, nil)
 		check(err)
 	}
 	fmt.Println(heap, int(storing)/n, int(time.Since(start))/n)
 }
 
 func fill(s *store.Store, f fleet.Fleet, n int) (took time.Duration) {
-	stripper := strip.New(strip.Allowlist{})
+	stripper := strip.New(strip.Keep{})
 	for i := range n {
 		encoded, err := f.Node(i).Marshal()
 		check(err)
 		start := time.Now()
 		node, err := stripper.Strip(encoded)
 		check(err)
-		s.Put(node.Name, node.Encoded, "")
+		check(s.Put(node, ""))
 		took += time.Since(start)
 	}
 	s.MarkCurrent("1")

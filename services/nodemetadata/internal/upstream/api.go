@@ -11,9 +11,9 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 	"github.com/nodewell-io/nodewell/services/kuberest"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
 )
 
 const nodesPath = "/api/v1/nodes"
@@ -21,14 +21,14 @@ const nodesPath = "/api/v1/nodes"
 // API is the API server's collection of Nodes.
 type API struct {
 	single, bulk *rest.RESTClient
-	annotations  strip.Allowlist
+	keep         strip.Keep
 }
 
 // NewAPI returns the Nodes of the API server at config.
-func NewAPI(config *rest.Config, annotations strip.Allowlist) (*API, error) {
+func NewAPI(config *rest.Config, keep strip.Keep) (*API, error) {
 	single, singleErr := kuberest.New(config)
 	bulk, bulkErr := kuberest.New(kuberest.Bulk(config))
-	return &API{single: single, bulk: bulk, annotations: annotations}, cmp.Or(singleErr, bulkErr)
+	return &API{single: single, bulk: bulk, keep: keep}, cmp.Or(singleErr, bulkErr)
 }
 
 // Get reads one Node as it is now, and not as the API server has cached it.
@@ -42,7 +42,7 @@ func (a *API) Get(ctx context.Context, name string) (strip.Node, error) {
 	if err != nil {
 		return strip.Node{}, err
 	}
-	return strip.New(a.annotations).Strip(object)
+	return strip.New(a.keep).Strip(object)
 }
 
 // nodes starts a list or a watch. It is never retried behind our back, as that would hide

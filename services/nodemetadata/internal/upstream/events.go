@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
 // maxEventBytes is client-go's limit too, and ten times what etcd stores.

@@ -14,9 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/utils/clock"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 )
 
 const (
@@ -48,7 +48,7 @@ type Follower struct {
 // NewFollower returns a Follower that is to be the store's only writer.
 func NewFollower(api *API, s *store.Store, log *slog.Logger, registerer prometheus.Registerer) *Follower {
 	return &Follower{
-		api: api, store: s, stripper: strip.New(api.annotations), log: log,
+		api: api, store: s, stripper: strip.New(api.keep), log: log,
 		lists: counter.By(registerer, "nodemetadata_upstream_lists_total", "Complete lists of Nodes.", "method", "stream", "pages"),
 		failures: promauto.With(registerer).NewCounter(prometheus.CounterOpts{
 			Name: "nodemetadata_upstream_failures_total", Help: "Failed lists and watches of Nodes.",
@@ -126,7 +126,7 @@ func (f *Follower) apply(e event) (version string, err error) {
 	if e.kind == watch.Deleted {
 		f.store.Delete(node.Name, node.ResourceVersion)
 	} else {
-		f.store.Put(node.Name, node.Encoded, node.ResourceVersion)
+		err = f.store.Put(node, node.ResourceVersion)
 	}
-	return node.ResourceVersion, nil
+	return node.ResourceVersion, err
 }

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/wire"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
 // pageSize is about 1.5 MB of Nodes, all that is ever held unstripped.
@@ -136,6 +136,5 @@ func (f *Follower) putListed(object []byte, listed sets.Set[string]) error {
 		return err
 	}
 	listed.Insert(node.Name)
-	f.store.Put(node.Name, node.Encoded, "")
-	return nil
+	return f.store.Put(node, "")
 }

@@ -25,8 +25,8 @@ import (
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
-	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/strip"
 )
 
 // These tests script the failures that a real API server gives only by chance, in
@@ -115,7 +115,7 @@ func scripted(t *testing.T, test func(*testing.T, *script)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		s := &script{t: t, store: store.New(), requests: make(chan *exchange, 10)}
-		api, err := NewAPI(&rest.Config{Host: "http://127.0.0.1", WrapTransport: func(http.RoundTripper) http.RoundTripper { return s }, QPS: -1}, strip.Allowlist{})
+		api, err := NewAPI(&rest.Config{Host: "http://127.0.0.1", WrapTransport: func(http.RoundTripper) http.RoundTripper { return s }, QPS: -1}, strip.Keep{})
 		require.NoError(t, err)
 		go NewFollower(api, s.store, slog.New(slog.DiscardHandler), prometheus.NewRegistry()).Run(t.Context())
 		test(t, s)

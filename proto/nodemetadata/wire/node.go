@@ -17,6 +17,17 @@ const (
 	NodeConditions
 	NodeFeatures
 	NodeDeclaredFeatures
+	NodeResourceVersion
+	NodeCapacity
+	NodeSystem
+	NodeKubeletPort
+	NodeFinalizers
+	NodeConditionReasons
+	NodeConditionTimes
+	NodeAddresses
+	NodePodCIDRs
+	NodeMachine
+	NodeOwners
 )
 
 // The field numbers of an entry of any map.
