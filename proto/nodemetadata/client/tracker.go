@@ -1,12 +1,17 @@
 package client
 
 import (
+	"errors"
 	"hash/maphash"
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
+
+var errCannotResume = errors.New("the server's Nodes are not those that the watch resumed from")
 
 // Change says that one Node is new, different or gone.
 type Change struct {
@@ -22,23 +27,28 @@ type Change struct {
 
 // tracker remembers what a handler has been told, across streams.
 type tracker struct {
-	handle func(Change)
-	nodes  map[string]sighting
-	seed   maphash.Seed
-	buffer []byte
+	handle        func(Change)
+	everyVersion  bool
+	nodes         map[string]sighting
+	seed          maphash.Seed
+	buffer, entry []byte
 
 	stream     uint32 // Counts streams.
 	synced     bool   // This stream's snapshot is complete.
 	everSynced bool
+	// since is the version for the next stream to resume from, if any.
+	since string
 }
 
 type sighting struct {
-	digest uint64
-	stream uint32
+	// digest tells whether a Node has changed. checksum could miss that once in 2^32
+	// changes, but unlike digest it is the same in the server.
+	digest, checksum uint64
+	stream           uint32
 }
 
-func newTracker(handle func(Change)) *tracker {
-	return &tracker{handle: handle, nodes: map[string]sighting{}, seed: maphash.MakeSeed()}
+func newTracker(handle func(Change), everyVersion bool) *tracker {
+	return &tracker{handle: handle, everyVersion: everyVersion, nodes: map[string]sighting{}, seed: maphash.MakeSeed()}
 }
 
 func (t *tracker) restart() {
@@ -46,7 +56,11 @@ func (t *tracker) restart() {
 	t.synced = false
 }
 
-func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) {
+func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) error {
+	if !t.confirm(msg.GetSnapshot()) {
+		t.since = ""
+		return errCannotResume
+	}
 	for _, node := range msg.GetSnapshot().GetNodes() {
 		t.update(node)
 	}
@@ -60,29 +74,56 @@ func (t *tracker) apply(msg *nodemetadatav1.WatchNodesResponse) {
 		t.synced, t.everSynced = true, true
 		t.sweep()
 	}
+	if t.synced {
+		t.since = msg.GetFreshness().GetResourceVersion()
+	}
+	return nil
+}
+
+// confirm counts the Nodes that a snapshot only names as seen in this stream. It returns
+// false if the handler was told something else of any.
+func (t *tracker) confirm(snapshot *nodemetadatav1.Snapshot) bool {
+	var sum uint64
+	for _, name := range snapshot.GetUnchanged() {
+		last, known := t.nodes[name]
+		if !known {
+			return false
+		}
+		last.stream = t.stream
+		t.nodes[name] = last
+		sum += last.checksum
+	}
+	return sum == snapshot.GetUnchangedChecksum()
 }
 
 func (t *tracker) update(node *nodemetadatav1.Node) {
-	name, digest := node.GetName(), t.digest(node)
+	name, now := node.GetName(), t.sight(node)
 	before, known := t.nodes[name]
-	t.nodes[name] = sighting{digest: digest, stream: t.stream}
-	if !known || before.digest != digest {
+	t.nodes[name] = now
+	if !known || before.digest != now.digest {
 		t.handle(Change{Name: name, Node: node, Initial: !t.everSynced})
 	}
 }
 
-// digest adds up the labels' hashes, since sorting and encoding a hundred of them
-// costs more than receiving the Node did.
-func (t *tracker) digest(node *nodemetadatav1.Node) (sum uint64) {
-	labels := node.GetLabels()
-	for key, value := range labels {
-		sum += maphash.Comparable(t.seed, [2]string{key, value})
-	}
+// sight handles the labels itself, since having the library sort and encode a hundred of
+// them costs more than receiving the Node did.
+func (t *tracker) sight(node *nodemetadatav1.Node) sighting {
+	labels, version := node.GetLabels(), node.GetResourceVersion()
 	node.Labels = nil
+	if !t.everyVersion {
+		node.ResourceVersion = ""
+	}
 	// Marshalling cannot fail for a message that has just been unmarshalled.
 	t.buffer, _ = proto.MarshalOptions{Deterministic: true}.MarshalAppend(t.buffer[:0], node)
-	node.Labels = labels
-	return sum + maphash.Bytes(t.seed, t.buffer)
+	node.Labels, node.ResourceVersion = labels, version
+
+	digest := maphash.Bytes(t.seed, t.buffer)
+	for key, value := range labels {
+		t.entry = wire.AppendBytes(wire.AppendBytes(t.entry[:0], wire.MapKey, []byte(key)), wire.MapValue, []byte(value))
+		t.buffer = wire.AppendBytes(t.buffer, wire.NodeLabels, t.entry)
+		digest += maphash.Bytes(t.seed, t.entry)
+	}
+	return sighting{digest: digest, checksum: record.Checksum(t.buffer, t.everyVersion), stream: t.stream}
 }
 
 func (t *tracker) remove(name string) {

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/connectivity"
 	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
 
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
@@ -39,7 +40,8 @@ func (c *Client) Watch(ctx context.Context, req *nodemetadatav1.WatchNodesReques
 
 // Watcher turns a series of WatchNodes streams into one series of changes. It
 // keeps a name and a digest for each Node, so after a reconnect it reports just
-// what changed or vanished while it was away.
+// what changed or vanished while it was away. It resumes from its last version,
+// so the server sends only the names of the other Nodes.
 type Watcher struct {
 	client     *Client
 	req        *nodemetadatav1.WatchNodesRequest
@@ -49,7 +51,7 @@ type Watcher struct {
 }
 
 // NewWatcher returns a Watcher of the Nodes that req matches. It does nothing
-// until Run.
+// until Run, and sets the request's SinceResourceVersion itself.
 func (c *Client) NewWatcher(req *nodemetadatav1.WatchNodesRequest) *Watcher {
 	synced := make(chan struct{})
 	return &Watcher{client: c, req: req, synced: synced, markSynced: sync.OnceFunc(func() { close(synced) })}
@@ -61,9 +63,9 @@ func (c *Client) NewWatcher(req *nodemetadatav1.WatchNodesRequest) *Watcher {
 //
 // Run returns nil when ctx ends, and an error if the request is invalid or the
 // client is closed. It logs and retries anything else, refusals included, since
-// a role may yet be granted.
+// a role may yet be granted, or the server told to keep more.
 func (w *Watcher) Run(ctx context.Context, handle func(Change)) error {
-	known := newTracker(handle)
+	known := newTracker(handle, w.req.GetEveryVersion())
 	for delay := minBackoff; ; delay = min(2*delay, maxBackoff) {
 		err := w.follow(ctx, known)
 		w.fresh.Store(false)
@@ -110,7 +112,10 @@ func (w *Watcher) follow(ctx context.Context, known *tracker) error {
 	silence := time.AfterFunc(maxSilence, func() { cancel(errSilent) })
 	defer silence.Stop()
 
-	stream, err := w.client.WatchNodes(ctx, w.req)
+	req := &nodemetadatav1.WatchNodesRequest{}
+	proto.Merge(req, w.req)
+	req.SinceResourceVersion = known.since
+	stream, err := w.client.WatchNodes(ctx, req)
 	if err != nil {
 		return err
 	}
@@ -129,7 +134,9 @@ func (w *Watcher) follow(ctx context.Context, known *tracker) error {
 			return errStale
 		}
 		w.fresh.Store(!stale && (known.synced || msg.GetSynced() != nil)) // Before the handler can ask.
-		known.apply(msg)
+		if err := known.apply(msg); err != nil {
+			return err
+		}
 		if known.synced {
 			w.markSynced()
 		}

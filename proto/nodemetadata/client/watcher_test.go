@@ -17,7 +17,9 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/status"
 	"google.golang.org/grpc/test/bufconn"
+	"google.golang.org/protobuf/proto"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
 	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
@@ -41,10 +43,12 @@ type puppetStream struct {
 	t     *testing.T
 	end   chan error
 	stale bool
+	// since is the request's, and version that of the messages to send.
+	since, version string
 }
 
-func (p *puppet) WatchNodes(_ *v1.WatchNodesRequest, stream v1.NodeMetadata_WatchNodesServer) error {
-	s := &puppetStream{NodeMetadata_WatchNodesServer: stream, t: p.t, end: make(chan error)}
+func (p *puppet) WatchNodes(req *v1.WatchNodesRequest, stream v1.NodeMetadata_WatchNodesServer) error {
+	s := &puppetStream{NodeMetadata_WatchNodesServer: stream, t: p.t, end: make(chan error), since: req.GetSinceResourceVersion()}
 	p.streams <- s
 	select {
 	case err := <-s.end:
@@ -111,7 +115,7 @@ func nodes(specs []string) (list []*v1.Node) {
 }
 
 func (s *puppetStream) send(msg *v1.WatchNodesResponse) *puppetStream {
-	msg.Freshness = &v1.Freshness{Stale: s.stale}
+	msg.Freshness = &v1.Freshness{Stale: s.stale, ResourceVersion: s.version}
 	must(s.t, s.Send(msg))
 	synctest.Wait()
 	return s
@@ -119,6 +123,26 @@ func (s *puppetStream) send(msg *v1.WatchNodesResponse) *puppetStream {
 
 func (s *puppetStream) snapshot(specs ...string) *puppetStream {
 	return s.send(&v1.WatchNodesResponse{Event: &v1.WatchNodesResponse_Snapshot{Snapshot: &v1.Snapshot{Nodes: nodes(specs)}}})
+}
+
+func (s *puppetStream) unchanged(specs ...string) *puppetStream {
+	snapshot := &v1.Snapshot{}
+	for _, node := range nodes(specs) {
+		encoded, err := proto.Marshal(node)
+		must(s.t, err)
+		snapshot.Unchanged = append(snapshot.Unchanged, node.GetName())
+		snapshot.UnchangedChecksum += record.Checksum(encoded, false)
+	}
+	return s.send(&v1.WatchNodesResponse{Event: &v1.WatchNodesResponse_Snapshot{Snapshot: snapshot}})
+}
+
+// accept returns the next stream, which must resume from since, and is to be at version.
+func (p *puppet) accept(since, version string) *puppetStream {
+	p.t.Helper()
+	s := <-p.streams
+	expect(p.t, []string{s.since}, since)
+	s.version = version
+	return s
 }
 
 func (s *puppetStream) synced() *puppetStream {
@@ -152,6 +176,45 @@ func TestAReconnectReportsOnlyWhatChanged(t *testing.T) {
 		(<-p.streams).snapshot("b=2", "e=1", "f=1").synced()
 		p.expect(true, "-a", "-c", "b=2", "f=1")
 	})
+}
+
+func TestAReconnectResumesFromTheLastSyncedStream(t *testing.T) {
+	watched(t, func(_ *testing.T, p *puppet) {
+		p.accept("", "4").snapshot("a=1").fail(codes.Unavailable)
+		p.accept("", "5").snapshot("a=1", "b=1", "c=1").synced().fail(codes.Unavailable)
+		p.expect(false, "a=1 initial", "b=1 initial", "c=1 initial")
+		p.accept("5", "6").unchanged("a=1").fail(codes.Unavailable)
+		s := p.accept("5", "7").unchanged("a=1").snapshot("b=2").synced()
+		p.expect(true, "-c", "b=2")
+		s.version = "8"
+		s.changes("b").fail(codes.Unavailable)
+		p.accept("8", "8").unchanged("a=1").synced()
+		p.expect(true, "-b")
+	})
+}
+
+func TestAResumeThatDoesNotAddUpIsAbandoned(t *testing.T) {
+	for _, differing := range []string{"a=2", "b=1"} {
+		watched(t, func(_ *testing.T, p *puppet) {
+			p.accept("", "5").snapshot("a=1").synced().fail(codes.Unavailable)
+			p.expect(false, "a=1 initial")
+			p.accept("5", "9").unchanged(differing)
+			p.expect(false)
+			p.accept("", "9").snapshot("a=2", "b=1").synced()
+			p.expect(true, "a=2", "b=1")
+		})
+	}
+}
+
+func TestAVersionIsADifferenceOnlyWithEveryVersion(t *testing.T) {
+	for everyVersion, want := range map[bool][]string{false: {"1"}, true: {"1", "2"}} {
+		var got []string
+		known := newTracker(func(c Change) { got = append(got, c.Node.GetResourceVersion()) }, everyVersion)
+		for _, version := range []string{"1", "2", "2"} {
+			known.update(&v1.Node{Name: "a", ResourceVersion: version})
+		}
+		expect(t, got, want...)
+	}
 }
 
 func TestAStaleReplicaUndoesNothing(t *testing.T) {

@@ -62,8 +62,8 @@ type Projection struct {
 
 // ParseProjection fails for an unknown field. It does not check the syntax of keys.
 //
-// The field "annotations" shows every annotation here, where a server shows only those
-// that it returns by default. Ask for the annotation key "*" to get the same from both.
+// The field "annotations" shows every annotation, until [Projection.DefaultAnnotations]
+// narrows it as a server does. The annotation key "*" means the same to both.
 func ParseProjection(msg *nodemetadatav1.Projection) (Projection, error) {
 	p := Projection{LabelKeys: map[string]bool{}, Annotations: Annotations(msg.GetAnnotationKeys()...)}
 	for _, key := range msg.GetLabelKeys() {
@@ -80,6 +80,14 @@ func ParseProjection(msg *nodemetadatav1.Projection) (Projection, error) {
 		p.Fields = DefaultFields
 	}
 	return p, nil
+}
+
+// DefaultAnnotations narrows the field "annotations" to Nodewell's own and these, unless
+// the projection names keys. The full record shows the others only to those who ask.
+func (p *Projection) DefaultAnnotations(also AnnotationSet) {
+	if p.Fields.Has(wire.NodeAnnotations) && p.Annotations.Empty() {
+		p.Annotations = also.WithNodewell()
+	}
 }
 
 // AlsoShow makes sure that these labels are shown, and hides nothing that was.

@@ -11,7 +11,6 @@ import (
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
-	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 )
 
@@ -27,10 +26,7 @@ func projectionView(msg *nodemetadatav1.Projection, keep strip.Keep) (*store.Vie
 	if err := cmp.Or(err, checkKept(msg, keep)); err != nil {
 		return nil, err
 	}
-	// The full record has every annotation, but shows the others only to those who name them.
-	if p.Fields.Has(wire.NodeAnnotations) && p.Annotations.Empty() {
-		p.Annotations = keep.Annotations.WithNodewell()
-	}
+	p.DefaultAnnotations(keep.Annotations)
 	return &store.View{Projection: p}, nil
 }
 
