@@ -256,6 +256,7 @@ func TestBadFlagsAreNamed(t *testing.T) {
 		"no certificate to serve":          nil,
 		"is not a loopback address":        {"--insecure", "--listen=0.0.0.0:0"},
 		"--keep-annotations":               {"--insecure", "--keep-annotations=a b"},
+		"neither lean nor full":            {"--insecure", "--record=all"},
 		"--max-watches":                    {"--insecure", "--max-watches=0"},
 		"--tls-key-file go together":       {"--tls-cert-file=x"},
 		"open /no/such":                    {"--tls-cert-file=/no/such", "--tls-key-file=/no/such"},

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"pgregory.net/rapid"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
@@ -23,14 +24,14 @@ import (
 // The domains are tiny so that values recur, and facts are freed and made again.
 var (
 	anyName  = rapid.SampledFrom([]string{"a", "b", "c", "d", "e", "f"})
-	anyKey   = rapid.SampledFrom([]string{"zone", "zone2", "rack"})
+	anyKey   = rapid.SampledFrom([]string{"zone", "zone2", "rack", "kubernetes.io/hostname"})
 	anyValue = rapid.SampledFrom([]string{"", "1", "2"})
 	// Two Nodes with this fill a message, so changes fall inside snapshots.
 	bulk = strings.Repeat("x", maxMessageBytes/2)
 )
 
 func anyEdit(t *rapid.T, n *nodemetadatav1.Node) {
-	switch rapid.IntRange(0, 7).Draw(t, "edit") {
+	switch rapid.IntRange(0, 10).Draw(t, "edit") {
 	case 0:
 		n.Uid = "uid" + anyValue.Draw(t, "uid")
 	case 1:
@@ -42,20 +43,30 @@ func anyEdit(t *rapid.T, n *nodemetadatav1.Node) {
 	case 4:
 		n.Unschedulable, n.DeclaredFeatures = rapid.Bool().Draw(t, "cordoned"), rapid.SliceOfN(anyKey, 0, 2).Draw(t, "features")
 	case 5: // A status update that stripping has emptied.
+	case 6: // Lists whose tags take two bytes, in the table and outside it.
+		n.Finalizers, n.PodCidrs = rapid.SliceOfN(anyKey, 0, 3).Draw(t, "finalizers"), rapid.SliceOfN(anyKey, 0, 2).Draw(t, "CIDRs")
+	case 7:
+		n.Annotations[anyKey.Draw(t, "annotation")] = anyValue.Draw(t, "text")
+	case 8:
+		n.Capacity, n.KubeletPort = rapid.MapOfN(anyKey, anyValue, 0, 2).Draw(t, "capacity"), rapid.Int32Range(0, 1).Draw(t, "port")
 	default:
 		n.Labels = rapid.MapOfN(anyKey, anyValue, 0, 3).Draw(t, "labels")
 	}
 }
 
 func anyView(t *rapid.T) *View {
-	v := selecting(t, rapid.SampledFrom([]string{"", "", "zone", "!rack", "zone=1", "zone!=1", "rack in (1,2),zone2", "zone>1", "zone="}).Draw(t, "selector"))
-	v.LabelKeys = sets.New(rapid.SliceOfN(anyKey, 0, 2).Draw(t, "keys")...)
+	v := selecting(t, rapid.SampledFrom([]string{"", "", "zone", "!rack", "zone=1", "zone!=1", "rack in (1,2),zone2", "zone>1", "zone=", "kubernetes.io/hostname=1"}).Draw(t, "selector"))
+	v.Projection.LabelKeys = rapid.MapOfN(anyKey, rapid.Just(true), 0, 2).Draw(t, "keys")
+	v.Projection.Annotations = record.Annotations(rapid.SliceOfN(anyKey, 0, 1).Draw(t, "annotations")...)
 	if rapid.Bool().Draw(t, "named") {
 		v.Names = sets.List(sets.New(rapid.SliceOfN(anyName, 1, 4).Draw(t, "names")...))
 	}
-	for _, number := range rapid.SliceOfN(rapid.Int32Range(1, int32(wire.NodeDeclaredFeatures)), 0, 5).Draw(t, "fields") {
-		v.Fields = v.Fields.With(protoreflect.FieldNumber(number))
+	if rapid.Bool().Draw(t, "some fields") {
+		v.Projection.Fields = record.FieldSet(rapid.Uint64().Draw(t, "fields")) & record.AllFields
+	} else {
+		v.Projection.Fields = record.AllFields
 	}
+	v.EveryVersion = rapid.IntRange(0, 3).Draw(t, "every version") == 0
 	return v
 }
 
@@ -69,23 +80,32 @@ func (nodes truth) seen(v *View, name string) string {
 		return ""
 	}
 	n = proto.CloneOf(n)
-	if len(v.LabelKeys) > 0 {
-		maps.DeleteFunc(n.GetLabels(), func(key, _ string) bool { return !v.LabelKeys.Has(key) })
+	p, shown := v.Projection, v.Projection.Fields|record.Fields(wire.NodeName, wire.NodeUID, wire.NodeResourceVersion)
+	if len(p.LabelKeys) > 0 {
+		shown |= record.Fields(wire.NodeLabels)
+		maps.DeleteFunc(n.GetLabels(), func(key, _ string) bool { return !p.LabelKeys[key] })
+	}
+	if !p.Annotations.Empty() {
+		shown |= record.Fields(wire.NodeAnnotations)
+		maps.DeleteFunc(n.GetAnnotations(), func(key, _ string) bool { return !p.Annotations.Has(key) })
 	}
 	n.ProtoReflect().Range(func(field protoreflect.FieldDescriptor, _ protoreflect.Value) bool {
-		always := field.Name() == "name" || field.Name() == "uid" || (field.Name() == "labels" && len(v.LabelKeys) > 0)
-		if projected := v.Fields != 0 || len(v.LabelKeys) > 0; projected && !always && !v.Fields.has(field.Number()) {
+		if !shown.Has(field.Number()) {
 			n.ProtoReflect().Clear(field)
 		}
 		return true
 	})
-	return describe(n)
+	return describe(v, n)
 }
 
-func describe(n *nodemetadatav1.Node) string {
+// describe leaves out the version unless it counts as a difference.
+func describe(v *View, n *nodemetadatav1.Node) string {
 	n = proto.CloneOf(n)
-	for key, value := range n.GetAnnotations() {
-		n.Annotations[key] = fmt.Sprint(len(value), " bytes")
+	if !v.EveryVersion {
+		n.ResourceVersion = ""
+	}
+	if value, found := n.GetAnnotations()["bulk"]; found {
+		n.Annotations["bulk"] = fmt.Sprint(len(value), " bytes")
 	}
 	return prototext.MarshalOptions{}.Format(n)
 }
@@ -100,6 +120,10 @@ type client struct {
 	// since is, for each Node, the earliest moment of history that it may still show.
 	since   map[string]int
 	started int
+	// covered is the version to resume from, and before what the last stream had told.
+	covered   uint64
+	before    map[string]string
+	checksums map[string]uint64
 }
 
 // model is the store beside every state that it has been through. A state's index
@@ -124,6 +148,7 @@ func (m *model) change(t *rapid.T) (string, *nodemetadatav1.Node, string) {
 			next[name] = proto.CloneOf(old)
 		}
 		anyEdit(t, next[name])
+		next[name].ResourceVersion = strconv.Itoa(len(m.history))
 	}
 	m.history = append(m.history, next)
 	return name, next[name], strconv.Itoa(len(m.history) - 1)
@@ -136,7 +161,7 @@ func (m *model) event(t *rapid.T) {
 	if name, n, version := m.change(t); n == nil {
 		m.store.Delete(name, version)
 	} else {
-		m.store.Put(name, encode(t, n), version)
+		put(t, m.store, n, version)
 	}
 }
 
@@ -152,7 +177,7 @@ func (m *model) relist(t *rapid.T) {
 		m.change(t)
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.now())) {
-		m.store.Put(name, encode(t, m.now()[name]), "")
+		put(t, m.store, m.now()[name], "")
 		m.read(t)
 	}
 	m.store.Retain(sets.KeySet(m.now()))
@@ -163,11 +188,25 @@ func (m *model) relist(t *rapid.T) {
 func (m *model) reconnect(t *rapid.T) {
 	i := rapid.IntRange(0, len(m.clients)-1).Draw(t, "client")
 	m.clients[i].watcher.Close()
-	m.clients[i] = m.connect(t)
+	m.clients[i] = m.connect(t, anyView(t))
 }
 
-func (m *model) connect(t *rapid.T) *client {
-	c := &client{view: anyView(t), mirror: map[string]string{}, since: map[string]int{}, started: len(m.history) - 1}
+// resume opens a client's next stream, from wherever in this one it has got to.
+func (m *model) resume(t *rapid.T) {
+	i := rapid.IntRange(0, len(m.clients)-1).Draw(t, "client")
+	last := m.clients[i]
+	if !last.synced {
+		t.Skip("only a synced stream is resumed")
+	}
+	last.watcher.Close()
+	view := *last.view
+	view.Since = last.covered
+	m.clients[i] = m.connect(t, &view)
+	m.clients[i].before, m.clients[i].checksums = last.mirror, last.checksums
+}
+
+func (m *model) connect(t *rapid.T, v *View) *client {
+	c := &client{view: v, mirror: map[string]string{}, since: map[string]int{}, checksums: map[string]uint64{}, started: len(m.history) - 1}
 	var err error
 	c.watcher, err = m.store.Watch(c.view)
 	require.NoError(t, err)
@@ -186,8 +225,16 @@ func (m *model) receive(t *rapid.T, c *client) bool {
 	msg = received(t, msg)
 	require.Equal(t, c.synced, msg.GetSnapshot() == nil && msg.GetSynced() == nil, "message out of turn: %v", msg)
 	for _, n := range slices.Concat(msg.GetSnapshot().GetNodes(), msg.GetChanges().GetUpdated()) {
-		m.told(t, c, n.GetName(), describe(n))
+		m.told(t, c, n.GetName(), describe(c.view, n))
+		m.checkVersion(t, c.view, n)
+		c.checksums[n.GetName()] = record.Checksum(encode(t, n), c.view.EveryVersion)
 	}
+	var checksum uint64
+	for _, name := range msg.GetSnapshot().GetUnchanged() {
+		m.told(t, c, name, c.before[name])
+		checksum += c.checksums[name]
+	}
+	require.Equal(t, checksum, msg.GetSnapshot().GetUnchangedChecksum())
 	for _, removal := range msg.GetChanges().GetRemoved() {
 		m.told(t, c, removal.GetName(), "")
 		require.Equal(t, m.store.node(removal.GetName()).exists(), removal.GetStillExists())
@@ -196,8 +243,19 @@ func (m *model) receive(t *rapid.T, c *client) bool {
 	require.True(t, c.stale || !m.stale, "staleness was hidden")
 	if c.synced {
 		m.checkCovered(t, c, msg.GetFreshness().GetResourceVersion())
+		c.covered = parseVersion(msg.GetFreshness().GetResourceVersion())
 	}
 	return true
+}
+
+// checkVersion shows that a version is sent only if asked for, and is the latest.
+func (m *model) checkVersion(t *rapid.T, v *View, n *nodemetadatav1.Node) {
+	switch {
+	case !v.EveryVersion && !v.Projection.Fields.Has(wire.NodeResourceVersion):
+		require.Empty(t, n.GetResourceVersion())
+	case !m.stale:
+		require.Equal(t, m.now()[n.GetName()].GetResourceVersion(), n.GetResourceVersion())
+	}
 }
 
 func (m *model) told(t *rapid.T, c *client, name, state string) {
@@ -251,7 +309,8 @@ func (m *model) list(t *rapid.T) {
 		require.NoError(t, err)
 		require.LessOrEqual(t, len(received(t, page).GetNodes()), size)
 		for _, n := range page.GetNodes() {
-			got = append(got, describe(n))
+			got = append(got, describe(v, n))
+			m.checkVersion(t, v, n)
 		}
 		after = next
 	}
@@ -260,18 +319,12 @@ func (m *model) list(t *rapid.T) {
 
 // checkReferences shows that a fact is held exactly while Nodes have it.
 func (m *model) checkReferences(t *rapid.T) {
-	refs := map[factID]uint32{}
-	for _, r := range m.store.nodes.Values() {
-		for id := range r.ids() {
-			refs[id]++
-		}
+	var fresh record.Table
+	for _, held := range m.store.nodes.Values() {
+		_, err := fresh.Pack(held.record.AppendEncoded(nil))
+		require.NoError(t, err)
 	}
-	table := m.store.table
-	require.Len(t, table.ids, len(refs))
-	require.Len(t, table.facts, len(refs)+len(table.free))
-	for _, id := range table.ids {
-		require.Equal(t, refs[id], table.facts[id].refs)
-	}
+	require.Equal(t, fresh.Len(), m.store.table.Len())
 }
 
 func TestWatchersKeepTheirGuarantees(t *testing.T) {
@@ -281,10 +334,10 @@ func TestWatchersKeepTheirGuarantees(t *testing.T) {
 		for range 8 {
 			m.event(t)
 		}
-		m.clients = []*client{m.connect(t), m.connect(t)}
+		m.clients = []*client{m.connect(t, anyView(t)), m.connect(t, anyView(t))}
 		t.Repeat(map[string]func(*rapid.T){
 			"event": m.event, "another event": m.event, "a third event": m.event, "read": m.read, "another read": m.read,
-			"lose the watch": m.loseWatch, "relist": m.relist, "reconnect": m.reconnect,
+			"lose the watch": m.loseWatch, "relist": m.relist, "reconnect": m.reconnect, "resume": m.resume,
 			"converge": m.converge, "list": m.list, "": m.checkReferences,
 		})
 		m.converge(t)

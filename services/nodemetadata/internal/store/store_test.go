@@ -13,9 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 	"google.golang.org/protobuf/proto"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/sets"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
@@ -35,10 +36,29 @@ func received[M proto.Message](t require.TestingT, msg M) M {
 	return msg
 }
 
+func stripped(t require.TestingT, n *nodemetadatav1.Node) strip.Node {
+	inner := proto.CloneOf(n)
+	inner.ResourceVersion = ""
+	return strip.Node{Name: n.GetName(), ResourceVersion: n.GetResourceVersion(), Encoded: encode(t, inner)}
+}
+
+func put(t require.TestingT, s *Store, n *nodemetadatav1.Node, resourceVersion string) {
+	require.NoError(t, s.Put(stripped(t, n), resourceVersion))
+}
+
+func wholeView() *View { return &View{Projection: record.Projection{Fields: record.DefaultFields}} }
+
+func project(t *testing.T, n *nodemetadatav1.Node, p record.Projection, required ...string) *nodemetadatav1.GetNodeResponse {
+	t.Helper()
+	resp, err := Project(stripped(t, n), &View{Projection: p}, required)
+	require.NoError(t, err)
+	return received(t, resp)
+}
+
 func synced(t require.TestingT, nodes ...*nodemetadatav1.Node) *Store {
 	s := New()
 	for _, n := range nodes {
-		s.Put(n.GetName(), encode(t, n), "")
+		put(t, s, n, "")
 	}
 	s.MarkCurrent("1")
 	return s
@@ -56,7 +76,7 @@ func labelled(name string, pairs ...string) *nodemetadatav1.Node {
 func selecting(t require.TestingT, selector string) *View {
 	terms, err := labels.ParseToRequirements(selector)
 	require.NoError(t, err)
-	return &View{Selector: terms}
+	return &View{Selector: terms, Projection: wholeView().Projection}
 }
 
 // drained returns a watcher that has sent its snapshot.
@@ -72,13 +92,13 @@ func drained(t *testing.T, s *Store, v *View) *Watcher {
 
 func TestNothingIsAnsweredBeforeTheFirstSync(t *testing.T) {
 	s := New()
-	s.Put("a", encode(t, labelled("a")), "")
+	put(t, s, labelled("a"), "")
 	s.MarkStale()
-	_, err := s.Get("a", &View{}, nil)
+	_, err := s.Get("a", wholeView(), nil)
 	require.ErrorIs(t, err, ErrNotSynced)
-	_, _, err = s.List(&View{}, "", 1)
+	_, _, err = s.List(wholeView(), "", 1)
 	require.ErrorIs(t, err, ErrNotSynced)
-	_, err = s.Watch(&View{})
+	_, err = s.Watch(wholeView())
 	require.ErrorIs(t, err, ErrNotSynced)
 	require.ErrorIs(t, s.Ready(), ErrNotSynced)
 
@@ -100,7 +120,7 @@ func TestGetMissesUnlessItHasEveryRequiredLabel(t *testing.T) {
 		{"a", []string{"zone", "rack"}, false},
 		{"b", nil, false},
 	} {
-		resp, err := s.Get(tc.name, &View{}, tc.required)
+		resp, err := s.Get(tc.name, wholeView(), tc.required)
 		require.NoError(t, err)
 		assert.Equal(t, tc.hit, resp != nil, "%s %v", tc.name, tc.required)
 	}
@@ -110,7 +130,7 @@ func TestGetMissesUnlessItHasEveryRequiredLabel(t *testing.T) {
 }
 
 func TestProjectNamesMissingLabels(t *testing.T) {
-	resp := received(t, Project("a", encode(t, labelled("a", "zone=z", "os=linux")), &View{LabelKeys: sets.New("zone")}, []string{"row", "zone", "rack", "row"}))
+	resp := project(t, labelled("a", "zone=z", "os=linux"), record.Projection{LabelKeys: map[string]bool{"zone": true}}, "row", "zone", "rack", "row")
 	assert.Equal(t, []string{"rack", "row"}, resp.GetMissingLabels())
 	assert.Equal(t, map[string]string{"zone": "z"}, resp.GetNode().GetLabels())
 }
@@ -119,17 +139,17 @@ func TestAlsoShowHidesNothing(t *testing.T) {
 	node := labelled("a", "x=1", "y=2", "z=3")
 	node.ProviderId = "p"
 	for _, tc := range []struct {
-		view     View
-		labels   int
-		provider bool
+		projection record.Projection
+		labels     int
+		provider   bool
 	}{
-		{View{}, 3, true},
-		{View{Fields: FieldSet(0).With(wire.NodeLabels)}, 3, false},
-		{View{Fields: FieldSet(0).With(wire.NodeProviderID)}, 1, true},
-		{View{LabelKeys: sets.New("y")}, 2, false},
+		{wholeView().Projection, 3, true},
+		{record.Projection{Fields: record.Fields(wire.NodeLabels)}, 3, false},
+		{record.Projection{Fields: record.Fields(wire.NodeProviderID)}, 1, true},
+		{record.Projection{LabelKeys: map[string]bool{"y": true}}, 2, false},
 	} {
-		tc.view.AlsoShow([]string{"x"})
-		got := received(t, Project("a", encode(t, node), &tc.view, nil)).GetNode()
+		tc.projection.AlsoShow("x")
+		got := project(t, node, tc.projection).GetNode()
 		assert.Len(t, got.GetLabels(), tc.labels)
 		assert.Equal(t, tc.provider, got.GetProviderId() != "")
 	}
@@ -138,7 +158,7 @@ func TestAlsoShowHidesNothing(t *testing.T) {
 func TestLongSilenceIsStale(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := synced(t, labelled("a"))
-		w := drained(t, s, &View{})
+		w := drained(t, s, wholeView())
 		time.Sleep(maxAge) // Fake time.
 		assert.Nil(t, w.Next(false))
 		time.Sleep(time.Second)
@@ -151,14 +171,14 @@ func TestLongSilenceIsStale(t *testing.T) {
 func TestStuckWatcherHoldsAtMostTheFleet(t *testing.T) {
 	const size = 100
 	s := synced(t)
-	put := func(i int) { s.Put(fmt.Sprint(i), encode(t, labelled(fmt.Sprint(i))), "2") }
+	add := func(i int) { put(t, s, labelled(fmt.Sprint(i)), "2") }
 	for i := range size {
-		put(i)
+		add(i)
 	}
-	w := drained(t, s, &View{})
+	w := drained(t, s, wholeView())
 	for i := range 50 * size {
 		s.Delete(fmt.Sprint(i), "2")
-		put(i + size)
+		add(i + size)
 	}
 	assert.Len(t, w.pending, 2*size, "the Nodes that it knew, and those that exist")
 	assert.NotNil(t, w.Next(false).GetChanges())
@@ -170,11 +190,11 @@ func TestAChangeDuringTheSnapshotIsSentOnce(t *testing.T) {
 		return &nodemetadatav1.Node{Name: name, Uid: version, ProviderId: bulk}
 	}
 	s := synced(t, large("a", "1"), large("b", "1"), large("c", "1"))
-	w, err := s.Watch(&View{})
+	w, err := s.Watch(wholeView())
 	require.NoError(t, err)
 	require.Len(t, received(t, w.Next(false)).GetSnapshot().GetNodes(), 2)
 	for _, name := range []string{"a", "b", "c"} { // Behind the cursor, at it and ahead of it.
-		s.Put(name, encode(t, large(name, "2")), "2")
+		put(t, s, large(name, "2"), "2")
 	}
 	var sent []string
 	for msg := w.Next(false); msg != nil; msg = w.Next(false) {
@@ -188,13 +208,13 @@ func TestAChangeDuringTheSnapshotIsSentOnce(t *testing.T) {
 func TestMessagesAndPagesAreBounded(t *testing.T) {
 	const size, annotation = 600, 4 << 10
 	s := synced(t)
-	changes := drained(t, s, &View{})
+	changes := drained(t, s, wholeView())
 	for i := range size {
 		n := labelled(fmt.Sprint(i))
 		n.Annotations = map[string]string{"nodewell.io/big": strings.Repeat("x", annotation)}
-		s.Put(n.GetName(), encode(t, n), "2")
+		put(t, s, n, "2")
 	}
-	snapshot, err := s.Watch(&View{})
+	snapshot, err := s.Watch(wholeView())
 	require.NoError(t, err)
 	for _, w := range []*Watcher{changes, snapshot} {
 		nodes := 0
@@ -204,7 +224,7 @@ func TestMessagesAndPagesAreBounded(t *testing.T) {
 		}
 		assert.Equal(t, size, nodes)
 	}
-	page, next, err := s.List(&View{}, "", size)
+	page, next, err := s.List(wholeView(), "", size)
 	require.NoError(t, err)
 	assert.Less(t, proto.Size(page), maxPageBytes+2*annotation)
 	assert.NotEmpty(t, next)
@@ -213,7 +233,7 @@ func TestMessagesAndPagesAreBounded(t *testing.T) {
 func TestSparseMatchesAreFoundBeyondOneLockHold(t *testing.T) {
 	s := synced(t, labelled("z", "rare=yes"))
 	for i := range 3 * nodesPerLock {
-		s.Put(fmt.Sprint(i), encode(t, labelled(fmt.Sprint(i))), "2")
+		put(t, s, labelled(fmt.Sprint(i)), "2")
 	}
 	page, next, err := s.List(selecting(t, "rare"), "", 10)
 	require.NoError(t, err)
@@ -225,14 +245,16 @@ func TestSparseMatchesAreFoundBeyondOneLockHold(t *testing.T) {
 	assert.Len(t, received(t, w.Next(false)).GetSnapshot().GetNodes(), 1)
 }
 
-func putFleet(t require.TestingT, s *Store, i int) { putNode(t, s, fleet.HalfGPU.Node(i)) }
+func putFleet(t require.TestingT, s *Store, i int) {
+	putNode(t, s, strip.Keep{}, fleet.HalfGPU.Node(i))
+}
 
-func putNode(t require.TestingT, s *Store, whole *corev1.Node) {
+func putNode(t require.TestingT, s *Store, keep strip.Keep, whole *corev1.Node) {
 	encoded, err := whole.Marshal()
 	require.NoError(t, err)
-	node, err := strip.New(strip.Allowlist{}).Strip(encoded)
+	node, err := strip.New(keep).Strip(encoded)
 	require.NoError(t, err)
-	s.Put(node.Name, node.Encoded, "")
+	require.NoError(t, s.Put(node, ""))
 }
 
 func liveHeap() int {
@@ -243,6 +265,24 @@ func liveHeap() int {
 	return int(stats.HeapAlloc)
 }
 
+func TestHeapForEachNode(t *testing.T) {
+	const size = 1000
+	for full, limit := range map[bool]int{false: 600, true: 1400} {
+		putFleet(t, New(), 0) // Libraries fill their caches.
+		empty, s := liveHeap(), New()
+		for i := range size {
+			node := fleet.HalfGPU.Node(i)
+			node.Spec.PodCIDRs = []string{fmt.Sprintf("10.%d.%d.0/24", i>>8, i&255)}
+			node.OwnerReferences = []metav1.OwnerReference{{APIVersion: "karpenter.sh/v1", Kind: "NodeClaim", Name: fmt.Sprint("default-", i), UID: node.UID}}
+			putNode(t, s, strip.Keep{Full: full}, node)
+		}
+		each := (liveHeap() - empty) / size
+		runtime.KeepAlive(s)
+		t.Logf("full: %v, %d bytes", full, each)
+		assert.LessOrEqual(t, each, limit)
+	}
+}
+
 func TestReplacingTheFleetFreesWhatItHeld(t *testing.T) {
 	const size = 1000
 	putFleet(t, New(), 0) // Libraries fill their caches.
@@ -251,22 +291,21 @@ func TestReplacingTheFleetFreesWhatItHeld(t *testing.T) {
 		putFleet(t, s, i)
 	}
 	full := liveHeap() - empty
-	assert.Less(t, full/size, 800, "bytes for each Node")
 	for i := range 3 * size {
 		s.Delete(fleet.Name(i), "")
 		putFleet(t, s, i+size)
 	}
 	assert.Less(t, liveHeap()-empty, full*5/4)
 	s.Retain(nil)
-	assert.Empty(t, s.table.ids)
+	assert.Zero(t, s.table.Len())
 }
 
 func BenchmarkUnchangedPut(b *testing.B) {
 	encoded, _ := fleet.HalfGPU.Node(1).Marshal()
-	node, _ := strip.New(strip.Allowlist{}).Strip(encoded)
+	node, _ := strip.New(strip.Keep{}).Strip(encoded)
 	s := New()
 	for b.Loop() {
-		s.Put(node.Name, node.Encoded, "1")
+		_ = s.Put(node, "1")
 	}
 }
 
@@ -286,7 +325,7 @@ func TestChangingEveryNodeFreesItsOldRecord(t *testing.T) {
 	for i := range size {
 		node := fleet.HalfGPU.Node(i)
 		node.Spec.Unschedulable = true
-		putNode(t, s, node)
+		putNode(t, s, strip.Keep{}, node)
 	}
 	assert.Less(t, liveHeap()-empty, full*21/20)
 	runtime.KeepAlive(s)

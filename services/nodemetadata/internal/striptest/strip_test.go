@@ -1,6 +1,9 @@
-package strip
+// Package striptest tests package strip against Kubernetes' own types, which the proto
+// module may not import.
+package striptest
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +19,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"pgregory.net/rapid"
 
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/record"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/tools/fleet"
 )
@@ -26,29 +31,47 @@ func encode(t require.TestingT, node *corev1.Node) []byte {
 	return encoded
 }
 
-func decode(t require.TestingT, stripped Node) *nodemetadatav1.Node {
+func decode(t require.TestingT, stripped strip.Node) *nodemetadatav1.Node {
 	var node nodemetadatav1.Node
 	require.NoError(t, proto.Unmarshal(stripped.Encoded, &node))
 	require.Empty(t, node.ProtoReflect().GetUnknown())
 	return &node
 }
 
-// plainly does with Kubernetes' own types what Strip does with bytes.
-func plainly(node *corev1.Node) *nodemetadatav1.Node {
-	stamp := func(t *metav1.Time) *timestamppb.Timestamp {
-		if t.IsZero() {
-			return nil
-		}
-		return &timestamppb.Timestamp{Seconds: t.Unix()}
+func text(node *nodemetadatav1.Node) string { return prototext.Format(node) }
+
+func stamp(t *metav1.Time) *timestamppb.Timestamp {
+	if t.IsZero() {
+		return nil
 	}
+	return &timestamppb.Timestamp{Seconds: t.Unix()}
+}
+
+func unlessEmpty[M proto.Message](msg M) (none M) {
+	if proto.Size(msg) == 0 {
+		return none
+	}
+	return msg
+}
+
+// plainly does with Kubernetes' own types what Strip does with bytes.
+func plainly(node *corev1.Node, keep strip.Keep) *nodemetadatav1.Node {
+	info := node.Status.NodeInfo
 	out := &nodemetadatav1.Node{
 		Name: node.Name, Uid: string(node.UID), Labels: node.Labels,
 		CreateTime: stamp(&node.CreationTimestamp), DeleteTime: stamp(node.DeletionTimestamp),
-		ProviderId: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, DeclaredFeatures: node.Status.DeclaredFeatures,
+		ProviderId: node.Spec.ProviderID, Unschedulable: node.Spec.Unschedulable, DeclaredFeatures: slices.DeleteFunc(slices.Clone(node.Status.DeclaredFeatures), isEmpty),
 		Annotations: map[string]string{}, Allocatable: map[string]string{}, Conditions: map[string]string{},
+		Capacity: map[string]string{}, ConditionReasons: map[string]string{}, ConditionTimes: map[string]*timestamppb.Timestamp{},
+		KubeletPort: node.Status.DaemonEndpoints.KubeletEndpoint.Port, Finalizers: slices.DeleteFunc(slices.Clone(node.Finalizers), isEmpty),
+		System: unlessEmpty(&nodemetadatav1.System{
+			KernelVersion: info.KernelVersion, OsImage: info.OSImage, ContainerRuntimeVersion: info.ContainerRuntimeVersion, KubeletVersion: info.KubeletVersion,
+			KubeProxyVersion: info.KubeProxyVersion, //nolint:staticcheck // Older kubelets still report it.
+			OperatingSystem:  info.OperatingSystem, Architecture: info.Architecture,
+		}),
 	}
 	for key, value := range node.Annotations {
-		if strings.HasPrefix(key, "nodewell.io/") {
+		if keep.Full || strings.HasPrefix(key, "nodewell.io/") {
 			out.Annotations[key] = value
 		}
 	}
@@ -58,15 +81,56 @@ func plainly(node *corev1.Node) *nodemetadatav1.Node {
 	for name, quantity := range node.Status.Allocatable {
 		out.Allocatable[string(name)] = quantity.String()
 	}
+	for name, quantity := range node.Status.Capacity {
+		out.Capacity[string(name)] = quantity.String()
+	}
 	for _, condition := range node.Status.Conditions {
-		if _, seen := out.GetConditions()[string(condition.Type)]; !seen {
-			out.Conditions[string(condition.Type)] = string(condition.Status)
+		kind := string(condition.Type)
+		if _, seen := out.GetConditions()[kind]; seen {
+			continue
+		}
+		out.Conditions[kind] = string(condition.Status)
+		if condition.Reason != "" {
+			out.ConditionReasons[kind] = condition.Reason
+		}
+		if keep.Full && !condition.LastTransitionTime.IsZero() {
+			out.ConditionTimes[kind] = stamp(&condition.LastTransitionTime)
 		}
 	}
 	if f := node.Status.Features; f != nil && f.SupplementalGroupsPolicy != nil && *f.SupplementalGroupsPolicy {
 		out.Features = &nodemetadatav1.Features{SupplementalGroupsPolicy: true}
 	}
+	if !keep.Full {
+		return out
+	}
+	out.PodCidrs = slices.DeleteFunc(slices.Clone(node.Spec.PodCIDRs), isEmpty)
+	out.Machine = unlessEmpty(&nodemetadatav1.Machine{MachineId: info.MachineID, SystemUuid: info.SystemUUID, BootId: info.BootID})
+	for _, address := range node.Status.Addresses {
+		out.Addresses = append(out.Addresses, &nodemetadatav1.Address{Type: string(address.Type), Address: address.Address})
+	}
+	for _, o := range node.OwnerReferences {
+		out.Owners = append(out.Owners, &nodemetadatav1.Owner{
+			ApiVersion: o.APIVersion, Kind: o.Kind, Name: o.Name, Uid: string(o.UID), Controller: o.Controller, BlockOwnerDeletion: o.BlockOwnerDeletion,
+		})
+	}
 	return out
+}
+
+func isEmpty(s string) bool { return s == "" }
+
+// check strips a Node, and compares the result with what plainly gives, to the byte.
+func check(t require.TestingT, stripper *strip.Stripper, keep strip.Keep, node *corev1.Node) *nodemetadatav1.Node {
+	stripped, err := stripper.Strip(encode(t, node))
+	require.NoError(t, err)
+	assert.Equal(t, node.Name, stripped.Name)
+	assert.Equal(t, node.ResourceVersion, stripped.ResourceVersion)
+	got := decode(t, stripped)
+	assert.Equal(t, text(plainly(node, keep)), text(got))
+
+	again, err := proto.Marshal(got)
+	require.NoError(t, err)
+	assert.Equal(t, record.Checksum(again, false), record.Checksum(stripped.Encoded, false), "a client would encode it otherwise")
+	return got
 }
 
 func anyNode(t *rapid.T) *corev1.Node {
@@ -89,31 +153,33 @@ func anyNode(t *rapid.T) *corev1.Node {
 		Type: rapid.SampledFrom([]corev1.NodeConditionType{corev1.NodeReady, "Custom"}).Draw(t, "condition"), Status: corev1.ConditionUnknown,
 	})
 	node.Status.Features = &corev1.NodeFeatures{SupplementalGroupsPolicy: rapid.Ptr(rapid.Bool(), true).Draw(t, "feature")}
+	node.Finalizers, node.Spec.PodCIDRs = rapid.SliceOfN(word, 0, 3).Draw(t, "finalizers"), rapid.SliceOfN(word, 0, 2).Draw(t, "CIDRs")
+	for range rapid.IntRange(0, 2).Draw(t, "owners") {
+		flag := rapid.Ptr(rapid.Bool(), true)
+		node.OwnerReferences = append(node.OwnerReferences, metav1.OwnerReference{
+			Name: word.Draw(t, "owner"), Controller: flag.Draw(t, "controller"), BlockOwnerDeletion: flag.Draw(t, "blocks"),
+		})
+	}
 	node.Status.DeclaredFeatures = rapid.SliceOfN(word, 0, 3).Draw(t, "declared")
 	return node
 }
 
 func TestStripAgreesWithKubernetesTypes(t *testing.T) {
-	stripper := New(Allowlist{}) // Shared, so that anything left from the last Node shows.
-	rapid.Check(t, func(t *rapid.T) {
-		node := anyNode(t)
-		stripped, err := stripper.Strip(encode(t, node))
-		require.NoError(t, err)
-		assert.Equal(t, node.Name, stripped.Name)
-		assert.Equal(t, node.ResourceVersion, stripped.ResourceVersion)
-		assert.Equal(t, prototext.Format(plainly(node)), prototext.Format(decode(t, stripped)))
-	})
+	for _, keep := range []strip.Keep{{}, {Full: true}} {
+		stripper := strip.New(keep) // Shared, so that anything left from the last Node shows.
+		rapid.Check(t, func(t *rapid.T) { check(t, stripper, keep, anyNode(t)) })
+	}
 }
 
 func TestStatusUpdateStripsToTheSameBytes(t *testing.T) {
 	node := fleet.HalfGPU.Node(1)
-	before, err := New(Allowlist{}).Strip(encode(t, node))
+	before, err := strip.New(strip.Keep{Full: true}).Strip(encode(t, node))
 	require.NoError(t, err)
 
 	node.ResourceVersion, node.ManagedFields, node.Status.Images = "9", nil, nil
 	node.Status.Conditions[0].LastHeartbeatTime = metav1.NewTime(time.Now())
 	node.Status.Conditions[0].Message = "reworded"
-	after, err := New(Allowlist{}).Strip(encode(t, node))
+	after, err := strip.New(strip.Keep{Full: true}).Strip(encode(t, node))
 	require.NoError(t, err)
 	assert.Equal(t, before.Encoded, after.Encoded)
 }
@@ -121,12 +187,14 @@ func TestStatusUpdateStripsToTheSameBytes(t *testing.T) {
 func TestStripAllocatesOnlyNameAndVersion(t *testing.T) {
 	node := fleet.HalfGPU.Node(1)
 	node.ResourceVersion = "12345"
-	stripper, encoded := New(Allowlist{}), encode(t, node)
-	assert.LessOrEqual(t, testing.AllocsPerRun(10, func() { _, _ = stripper.Strip(encoded) }), 2.0)
+	for _, keep := range []strip.Keep{{}, {Full: true}} {
+		stripper, encoded := strip.New(keep), encode(t, node)
+		assert.LessOrEqual(t, testing.AllocsPerRun(10, func() { _, _ = stripper.Strip(encoded) }), 2.0)
+	}
 }
 
 func TestInvalidUTF8CannotSpoilAMessage(t *testing.T) {
-	stripped, err := New(Allowlist{}).Strip(encode(t, &corev1.Node{
+	stripped, err := strip.New(strip.Keep{Full: true}).Strip(encode(t, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: "a", Annotations: map[string]string{"nodewell.io/x": "caf\xe9"}},
 		Spec:       corev1.NodeSpec{ProviderID: "\xff"},
 	}))
@@ -136,25 +204,10 @@ func TestInvalidUTF8CannotSpoilAMessage(t *testing.T) {
 
 func TestBrokenNodesAreErrors(t *testing.T) {
 	whole := encode(t, fleet.Plain.Node(0))
-	_, err := New(Allowlist{}).Strip(whole[:len(whole)-1])
+	_, err := strip.New(strip.Keep{Full: true}).Strip(whole[:len(whole)-1])
 	require.ErrorContains(t, err, "unexpected EOF")
-	_, err = New(Allowlist{}).Strip(encode(t, &corev1.Node{}))
+	_, err = strip.New(strip.Keep{Full: true}).Strip(encode(t, &corev1.Node{}))
 	require.ErrorContains(t, err, "no name")
-}
-
-func TestAllowlist(t *testing.T) {
-	list, err := ParseAllowlist([]string{"example.com/Rack", " karpenter.sh/* ", "plain"})
-	require.NoError(t, err)
-	for key, want := range map[string]bool{
-		"example.com/Rack": true, "example.com/rack": false, "karpenter.sh/hash": true, "x.karpenter.sh/hash": false, "plain": true,
-		"nodewell.io/a": true, "labeler.nodewell.io/a": true, "notnodewell.io/a": false, "nodewell.io": false,
-	} {
-		assert.Equal(t, want, list.allows([]byte(key)), key)
-	}
-	for _, entry := range []string{"", "*", "example.com/ra*", "a b/*"} {
-		_, err := ParseAllowlist([]string{entry})
-		assert.ErrorContains(t, err, "neither an annotation key", entry)
-	}
 }
 
 // Whatever Strip accepts, a client must be able to decode.
@@ -166,14 +219,14 @@ func FuzzStrip(f *testing.F) {
 	f.Add(encode(f, small))
 	f.Add(encode(f, fleet.Plain.Node(0)))
 	f.Fuzz(func(t *testing.T, encoded []byte) {
-		if stripped, err := New(Allowlist{}).Strip(encoded); err == nil {
+		if stripped, err := strip.New(strip.Keep{Full: true}).Strip(encoded); err == nil {
 			assert.Equal(t, stripped.Name, decode(t, stripped).GetName())
 		}
 	})
 }
 
 func BenchmarkStrip(b *testing.B) {
-	stripper, encoded := New(Allowlist{}), encode(b, fleet.HalfGPU.Node(1))
+	stripper, encoded := strip.New(strip.Keep{}), encode(b, fleet.HalfGPU.Node(1))
 	b.SetBytes(int64(len(encoded)))
 	for b.Loop() {
 		_, _ = stripper.Strip(encoded)
