@@ -89,6 +89,14 @@ func TestTheDefaultIsNodeMetadataAlone(t *testing.T) {
 	assert.Empty(t, all.names(append(webhookKinds, "CustomResourceDefinition")...))
 }
 
+func TestAdoptionPicksTheFullRecord(t *testing.T) {
+	args := func(flags ...string) []string {
+		return decode[appsv1.Deployment](t, render(t, flags...), "Deployment")[0].Spec.Template.Spec.Containers[0].Args
+	}
+	assert.NotContains(t, args(), "--record=full")
+	assert.Contains(t, args("--set=adoption.enabled=true"), "--record=full")
+}
+
 func TestOnlyNodeMetadataMayListOrWatchNodes(t *testing.T) {
 	var allowed []string
 	for _, role := range decode[rbacv1.ClusterRole](t, render(t, everything, noCRDs), "ClusterRole") {
@@ -234,6 +242,7 @@ func TestBadValuesAreRefusedByName(t *testing.T) {
 		"image.registry=":                         "image.registry",
 		"image.registry=https://registry.example": "/image/registry",
 		"rayop.enable=true":                       "'enable'",
+		"adoption.enabled=yes":                    "/adoption/enabled",
 		"rayopp.enabled=true":                     "'rayopp'",
 		"nodemetadata.enabled=false":              "'enabled'",
 		"nodemetadata.replicas=-1":                "/nodemetadata/replicas",

@@ -67,6 +67,12 @@ networkPolicy:
   # NetworkPolicy peers that may scrape metrics. Empty admits every source.
   scrapers: []
 
+# Other people's controllers on the shared cache.
+adoption:
+  # Keep the full record, which they need: about 700 bytes more for each Node. Every
+  # reader then also sees Nodes' addresses and all of their annotations.
+  enabled: false
+
 # The shared Node cache. It is always installed.
 nodemetadata:
   replicas: 2

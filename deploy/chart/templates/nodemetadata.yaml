@@ -4,6 +4,9 @@
 {{- $this := dict "root" . "component" "nodemetadata" -}}
 port: {name: grpc, number: 9090, service: 9090}
 args:
+  {{- if (.Values.adoption).enabled }}
+  - --record=full
+  {{- end }}
   {{- if .Values.nodelabeler.enabled }}
   - --keep-annotations={{ include "nodewell.nodelabeler.annotations" . }}
   {{- end }}
