@@ -29,19 +29,24 @@ const zoneLabel = "topology.kubernetes.io/zone"
 
 var zoneOnly = &nodemetadatav1.Projection{LabelKeys: []string{zoneLabel}}
 
-// zoneChanges queues a Node when it appears, changes zone or goes.
-func zoneChanges(nodes *client.Client) source.Func {
-	return func(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
-		go func() {
-			err := nodes.Watch(ctx, &nodemetadatav1.WatchNodesRequest{Projection: zoneOnly}, func(c client.Change) {
-				queue.Add(ctrl.Request{NamespacedName: types.NamespacedName{Name: c.Name}})
-			})
-			if err != nil {
-				log.Fatal(err) // Only an invalid request gets here; Watch retries the rest.
-			}
-		}()
-		return nil
-	}
+// zoneChanges queues a Node when it appears, changes zone or goes. The Watcher brings
+// WaitForSync, so the controller reconciles nothing before the first snapshot is complete.
+type zoneChanges struct{ *client.Watcher }
+
+func newZoneChanges(nodes *client.Client) source.SyncingSource {
+	return zoneChanges{nodes.NewWatcher(&nodemetadatav1.WatchNodesRequest{Projection: zoneOnly})}
+}
+
+func (z zoneChanges) Start(ctx context.Context, queue workqueue.TypedRateLimitingInterface[ctrl.Request]) error {
+	go func() {
+		err := z.Run(ctx, func(c client.Change) {
+			queue.Add(ctrl.Request{NamespacedName: types.NamespacedName{Name: c.Name}})
+		})
+		if err != nil {
+			log.Fatal(err) // Only an invalid request gets here; Run retries the rest.
+		}
+	}()
+	return nil
 }
 
 func reportZone(nodes *client.Client) reconcile.Func {
@@ -69,7 +74,7 @@ func run(options client.Options) error {
 	if err != nil {
 		return err
 	}
-	if err := ctrl.NewControllerManagedBy(mgr).Named("zones").WatchesRawSource(zoneChanges(nodes)).Complete(reportZone(nodes)); err != nil {
+	if err := ctrl.NewControllerManagedBy(mgr).Named("zones").WatchesRawSource(newZoneChanges(nodes)).Complete(reportZone(nodes)); err != nil {
 		return err
 	}
 	return mgr.Start(ctrl.SetupSignalHandler())
