@@ -69,7 +69,7 @@ networkPolicy:
 
 # Other people's controllers on the shared cache.
 adoption:
-  # Keep the full record, which they need: about 700 bytes more for each Node. Every
+  # Keep the full record, which they need: about 750 bytes more for each Node. Every
   # reader then also sees Nodes' addresses and all of their annotations.
   enabled: false
 

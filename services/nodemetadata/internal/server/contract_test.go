@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/fake"
@@ -91,8 +92,8 @@ func TestProjections(t *testing.T) {
 
 func TestSelectorsAndPages(t *testing.T) {
 	realAndFake(t, func(t *testing.T, s subject) {
-		for name, labels := range map[string]map[string]string{"a": {"n": "1", "k8s.io/x": ""}, "b": {"n": "2"}, "c": {"n": "x"}, "d": nil} {
-			s.put(&v1.Node{Name: name, Labels: labels})
+		for name, set := range map[string]map[string]string{"a": {"n": "1", "k8s.io/x": ""}, "b": {"n": "2"}, "c": {"n": "x"}, "d": nil} {
+			s.put(&v1.Node{Name: name, Labels: set})
 		}
 		list := func(selector string, names ...string) (found string) {
 			for req := (&v1.ListNodesRequest{LabelSelector: selector, Names: names, PageSize: 2}); ; {
@@ -120,6 +121,23 @@ func TestSelectorsAndPages(t *testing.T) {
 			assert.Equal(t, "InvalidArgument", list(selector), selector)
 		}
 		assert.Equal(t, "b", list("n", "d", "b", "z"))
+	})
+}
+
+// The fake has a parser of its own, which must agree with Kubernetes' on every valid selector.
+func FuzzTheFakesSelectors(f *testing.F) {
+	for _, seed := range []string{"n in (,1)", "in in (in)", "!n,e=", "n>0, e != x", "n notin (2,)", "e==", "n\t=\r\n1"} {
+		f.Add(seed)
+	}
+	set := labels.Set{"n": "1", "e": "", "in": "in"}
+	server := fake.New(&v1.Node{Name: "a", Labels: set})
+	defer server.Close()
+	f.Fuzz(func(t *testing.T, text string) {
+		page, fakeErr := server.Client().ListNodes(t.Context(), &v1.ListNodesRequest{LabelSelector: text})
+		if terms, err := parseSelector(text); err == nil {
+			require.NoError(t, fakeErr)
+			assert.Equal(t, labels.NewSelector().Add(terms...).Matches(set), len(page.GetNodes()) == 1)
+		}
 	})
 }
 
