@@ -1,0 +1,224 @@
+package follow
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/nodewell-io/nodewell/nodecache/internal/store"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
+)
+
+// heartbeatInterval is the longest that a healthy stream is silent.
+const heartbeatInterval = 10 * time.Second
+
+var (
+	errRestart = errors.New("the stream needs another request")
+	errSilent  = errors.New("it sent nothing in time")
+	errStale   = errors.New("it has lost track of the API server")
+	errBehind  = errors.New("it is behind the Nodes that this process has seen")
+)
+
+// serviceWatch is a series of WatchNodes streams, which ends when the store has gone
+// too long without being confirmed.
+type serviceWatch struct {
+	*Follower
+
+	// patience is LostTimeout with jitter, so that clients do not reach the API server together.
+	patience time.Duration
+	deadline time.Time
+	timer    *time.Timer
+	backoff  backoff
+
+	// These say what has happened since the store was last confirmed.
+	problem      error
+	resumeFailed bool
+	snapshotCut  bool
+}
+
+// followService returns why it gave up.
+func (f *Follower) followService(ctx context.Context) error {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	w := &serviceWatch{
+		Follower: f, patience: f.LostTimeout + rand.N(f.LostTimeout),
+		deadline: time.Now().Add(f.SyncTimeout), timer: time.AfterFunc(f.SyncTimeout, giveUp),
+	}
+	defer w.timer.Stop()
+	for ctx.Err() == nil {
+		answered, err := w.stream(ctx)
+		switch {
+		case ctx.Err() != nil, errors.Is(err, errRestart):
+		case !answered && isRefusal(err): // A stream also ends when its token expires, which a new one cures.
+			return err
+		default:
+			f.Log.DebugContext(ctx, "Node watch interrupted; reconnecting", "error", err)
+			f.set(State{})
+			w.doubt(err)
+			w.backoff.wait(ctx)
+		}
+	}
+	return cmp.Or(w.problem, errSilent)
+}
+
+func (w *serviceWatch) confirm() {
+	w.problem, w.resumeFailed, w.snapshotCut, w.backoff = nil, false, false, backoff{}
+	w.setDeadline(time.Now().Add(heartbeatInterval + w.patience))
+	w.set(State{Fresh: true})
+}
+
+func (w *serviceWatch) doubt(problem error) {
+	w.problem = problem
+	if limit := time.Now().Add(w.patience); limit.Before(w.deadline) {
+		w.setDeadline(limit)
+	}
+}
+
+// allowForSnapshot waits for a large snapshot while it arrives, but not for a series of
+// snapshots that never finish.
+func (w *serviceWatch) allowForSnapshot() {
+	if limit := time.Now().Add(w.SyncTimeout); !w.snapshotCut && limit.After(w.deadline) {
+		w.setDeadline(limit)
+	}
+}
+
+func (w *serviceWatch) setDeadline(deadline time.Time) {
+	w.deadline = deadline
+	w.timer.Reset(time.Until(deadline))
+}
+
+// stream reads one stream until it breaks, and says whether any message came.
+func (w *serviceWatch) stream(ctx context.Context) (answered bool, err error) {
+	ctx, everyVersion, stop := w.untilEveryVersion(ctx)
+	defer stop()
+	request := &nodemetadatav1.WatchNodesRequest{LabelSelector: w.selector, Projection: w.Projection, EveryVersion: everyVersion}
+	if !w.resumeFailed {
+		request.SinceResourceVersion = store.FormatVersion(w.store.Version())
+	}
+	stream, err := w.Service.WatchNodes(ctx, request)
+	if err != nil {
+		return false, cmp.Or(context.Cause(ctx), err)
+	}
+	batch := w.store.NewBatch(everyVersion)
+	defer batch.Discard()
+	for inSnapshot := false; ; answered = true {
+		msg, err := receive(stream)
+		if err == nil {
+			err = w.apply(msg, batch)
+		}
+		if err != nil {
+			err = cmp.Or(context.Cause(ctx), err)
+			w.snapshotCut = w.snapshotCut || (inSnapshot && !errors.Is(err, errRestart))
+			return answered, err
+		}
+		inSnapshot = msg.GetSnapshot() != nil
+	}
+}
+
+func (w *serviceWatch) apply(msg message, batch *store.Batch) error {
+	if msg.GetFreshness().GetStale() {
+		return errStale // The next stream may reach a healthy replica.
+	}
+	if err := w.stage(msg, batch); err != nil {
+		return err
+	}
+	if msg.GetSnapshot() != nil {
+		w.allowForSnapshot()
+		return nil
+	}
+	version, err := store.ParseVersion(msg.GetFreshness().GetResourceVersion())
+	if err != nil {
+		return err
+	}
+	if batch.Commit(version) {
+		w.confirm()
+	} else {
+		w.doubt(errBehind)
+	}
+	return nil
+}
+
+func (w *serviceWatch) stage(msg message, batch *store.Batch) error {
+	for _, node := range msg.nodes {
+		if err := batch.Put(node.name, node.resourceVersion, node.encoded); err != nil {
+			return err
+		}
+	}
+	for _, removal := range msg.GetChanges().GetRemoved() {
+		batch.Remove(removal.GetName())
+	}
+	if sum, ok := batch.Keep(msg.GetSnapshot().GetUnchanged()); !ok || sum != msg.GetSnapshot().GetUnchangedChecksum() {
+		if w.resumeFailed {
+			return errors.New("it resumed a watch unasked")
+		}
+		w.resumeFailed = true
+		return errRestart
+	}
+	if msg.GetSynced() != nil {
+		batch.EndSnapshot()
+	}
+	return nil
+}
+
+// awaitService returns true once nodemetadata has been fresh for ReturnAfter, and has
+// caught up with the store. If the API server is down too, one fresh answer will do.
+func (f *Follower) awaitService(ctx context.Context) bool {
+	const probes = 12
+	for good := 0; ; {
+		// In a busy cluster either source may be an instant ahead, so compare with a moment ago.
+		needed := f.store.LastChange()
+		if !sleep(ctx, f.ReturnAfter/probes) {
+			return false
+		}
+		version, err := f.probe(ctx)
+		if err != nil {
+			good = 0
+			continue
+		}
+		good++
+		if version >= needed && (good > probes || f.State().Down != nil) {
+			return true
+		}
+	}
+}
+
+// probe makes the real request for no Node, and returns the server's version if it is fresh.
+func (f *Follower) probe(ctx context.Context) (uint64, error) {
+	ctx, cancel := context.WithTimeout(ctx, f.SyncTimeout)
+	defer cancel()
+	request := &nodemetadatav1.WatchNodesRequest{LabelSelector: f.selector, Projection: f.Projection, Names: []string{"probe.invalid"}}
+	stream, err := f.Service.WatchNodes(ctx, request)
+	if err != nil {
+		return 0, err
+	}
+	msg, err := stream.Recv()
+	if err != nil {
+		return 0, err
+	}
+	if msg.GetFreshness().GetStale() {
+		return 0, errStale
+	}
+	return store.ParseVersion(msg.GetFreshness().GetResourceVersion())
+}
+
+// refusals are the answers that asking again will not change, and their remedies.
+var refusals = map[codes.Code]string{
+	codes.Unauthenticated:    fmt.Sprintf("point NODEWELL_TOKEN_FILE at a ServiceAccount token for the audience %s", client.Audience),
+	codes.PermissionDenied:   "bind this ServiceAccount to the ClusterRole nodewell-reader",
+	codes.FailedPrecondition: "run nodemetadata with --record=full, or narrow NODEWELL_SHAPE to what it keeps",
+	codes.InvalidArgument:    "upgrade nodemetadata, or keep the label selector within its limits",
+	codes.Unimplemented:      "check that NODEWELL_ADDRESS is the address of nodemetadata",
+}
+
+func isRefusal(err error) bool { return refusals[status.Code(err)] != "" }
+
+func remedy(err error) string {
+	return cmp.Or(refusals[status.Code(err)], "check that nodemetadata is ready, and can be reached at NODEWELL_ADDRESS")
+}

@@ -1,0 +1,63 @@
+package mirror
+
+import (
+	"context"
+	"maps"
+	"net/http"
+	"sync"
+)
+
+// apiServer is the transport of the mirror's own requests. client-go adds credentials
+// outside a wrapped transport, so it borrows those of the latest request served.
+type apiServer struct {
+	mu           sync.Mutex
+	next         http.RoundTripper
+	scheme, host string
+	header       http.Header
+	// rejected is closed when the API server rejects the credentials.
+	rejected chan struct{}
+}
+
+// ownRequest marks the context of the mirror's own requests, in case a transport is wrapped twice.
+type ownRequest struct{}
+
+// borrow keeps a request's credentials, and returns a channel that is closed if they stop
+// working. It returns false for another host than the first, which may be another cluster.
+func (a *apiServer) borrow(request *http.Request, next http.RoundTripper) (rejected <-chan struct{}, ok bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.next == nil {
+		a.scheme, a.host, a.rejected = request.URL.Scheme, request.URL.Host, make(chan struct{})
+	}
+	if request.URL.Host != a.host {
+		return nil, false
+	}
+	a.next, a.header = next, request.Header.Clone()
+	// These describe the one request. With Accept-Encoding, the answer would stay compressed.
+	for _, name := range []string{"Accept", "Accept-Encoding", "Audit-Id", "Traceparent"} {
+		a.header.Del(name)
+	}
+	return a.rejected, true
+}
+
+func (a *apiServer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(context.WithValue(request.Context(), ownRequest{}, true))
+	a.mu.Lock()
+	next := a.next
+	request.URL.Scheme, request.URL.Host, request.Host = a.scheme, a.host, ""
+	maps.Copy(request.Header, a.header)
+	a.mu.Unlock()
+	response, err := next.RoundTrip(request)
+	if err == nil && response.StatusCode == http.StatusUnauthorized {
+		a.reject()
+	}
+	return response, err
+}
+
+// reject ends the watches being served, so that their clients ask again with a new token.
+func (a *apiServer) reject() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	close(a.rejected)
+	a.rejected = make(chan struct{})
+}
