@@ -1,0 +1,216 @@
+package adoption
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"github.com/nodewell-io/nodewell/nodecache/mirror"
+	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
+	"github.com/nodewell-io/nodewell/tools/faultproxy"
+	"github.com/nodewell-io/nodewell/tools/localcluster"
+)
+
+func TestWithNoSnapshotTheMirrorFollowsTheAPIServer(t *testing.T) {
+	e := parallelEnv(t)
+	const nodesInTwoPages = 101
+	for i := range nodesInTwoPages {
+		e.create(fmt.Sprint(i), func(n *corev1.Node) {
+			*n = corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: n.Name, Labels: map[string]string{testLabel: e.id}}}
+		})
+	}
+	e.options.SyncTimeout = soon
+	e.service.Set(faultproxy.Fault{StallReplies: true})
+	m, config := e.wrapped()
+	config.Wrap(m.Wrap) // Its own requests must not come back to it.
+	nodes := kubernetes.NewForConfigOrDie(config).CoreV1().Nodes()
+
+	list := e.list(nodes)
+	assert.Equal(t, mirror.Status{Source: mirror.SourceAPIServer, Fresh: true, Nodes: nodesInTwoPages}, m.Status())
+	assert.Equal(t, mirror.PartialCopy, list.Items[0].GenerateName)
+	w := e.watchFrom(nodes, list.ResourceVersion)
+	e.label("0", "x", "y")
+	w.expect(watch.Modified, "0")
+}
+
+func TestALostStreamLeadsToTheAPIServerAndBackWithNoSpuriousEvent(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("quiet")
+	e.add("busy")
+	e.options.LostTimeout, e.options.ReturnAfter = soon, soon
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+
+	disconnect(e.service)
+	e.heartbeat("quiet")
+	e.label("busy", "x", "1")
+	w.expect(watch.Modified, "busy")
+	e.awaitSource(m, mirror.SourceAPIServer)
+
+	reconnect(e.service)
+	e.heartbeat("quiet")
+	e.awaitSource(m, mirror.SourceNodeMetadata)
+	disconnect(e.apiServer)
+	e.label("busy", "x", "2")
+	assert.Equal(t, "2", w.expect(watch.Modified, "busy").Labels["x"])
+}
+
+func TestAStaleReplicaLeadsToTheAPIServer(t *testing.T) {
+	e := parallelEnv(t)
+	e.create("a")
+	_, upstream := e.ownReplica("--record=full")
+	e.options.LostTimeout = soon
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+	disconnect(upstream)
+	e.label("a", "x", "y")
+	w.expect(watch.Modified, "a")
+	e.awaitSource(m, mirror.SourceAPIServer)
+	assert.Contains(t, e.log.String(), "lost track of the API server")
+}
+
+func TestTheMirrorDoesNotReturnToAReplicaThatIsBehind(t *testing.T) {
+	e := parallelEnv(t)
+	e.create("a")
+	_, upstream := e.ownReplica("--record=full")
+	e.options.LostTimeout, e.options.ReturnAfter = soon, soon
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+	upstream.Set(faultproxy.Fault{StallReplies: true}) // The replica takes minutes to notice.
+	disconnect(e.service)
+	e.label("a", "x", "y")
+	w.expect(watch.Modified, "a")
+
+	reconnect(e.service)
+	// A probe with its token is under 2 kB, so these are many more than a return needs.
+	before := e.service.Requests()
+	e.eventually(func(c *assert.CollectT) { assert.Greater(c, e.service.Requests(), before+15_000) })
+	assert.Zero(t, e.log.count("Returning to nodemetadata"))
+	reconnect(upstream)
+	e.heartbeat("a")
+	e.awaitSource(m, mirror.SourceNodeMetadata)
+}
+
+func TestARefusalLeadsToTheAPIServerAtOnceAndLogsTheRemedy(t *testing.T) {
+	t.Parallel()
+	for remedy, refuse := range map[string]func(*env){
+		"nodewell-reader": func(e *env) {
+			account, err := cluster.Account(e.Context(), "stranger")
+			require.NoError(e, err)
+			e.options.TokenFile, err = account.TokenFile(e.Context(), client.Audience)
+			require.NoError(e, err)
+		},
+		"audience " + client.Audience: func(e *env) {
+			var err error
+			e.options.TokenFile, err = replica.Account.TokenFile(e.Context())
+			require.NoError(e, err)
+		},
+		"--record=full": func(e *env) { e.ownReplica() },
+		// An older server gives the same code for a field that it does not know.
+		"upgrade nodemetadata": func(e *env) {
+			for i := range 40 {
+				e.selector += fmt.Sprintf(",!absent%d", i)
+			}
+		},
+	} {
+		t.Run(remedy, func(t *testing.T) {
+			e := parallelEnv(t)
+			e.create("a")
+			refuse(e)
+			m, nodes := e.mirrored()
+			assert.Len(t, e.list(nodes).Items, 1)
+			assert.Equal(t, mirror.SourceAPIServer, m.Status().Source)
+			_, logged, _ := strings.Cut(e.log.String(), "remedy=")
+			assert.Contains(t, logged, remedy)
+		})
+	}
+}
+
+func TestWithBothDownWatchesStayAndListsGet503(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a")
+	e.options.LostTimeout = soon
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+	disconnect(e.apiServer)
+	disconnect(e.service)
+	e.eventually(func(c *assert.CollectT) {
+		_, err := nodes.List(t.Context(), e.cached())
+		assert.True(c, apierrors.IsServiceUnavailable(err), "%v", err)
+	})
+	assert.Equal(t, mirror.Status{Source: mirror.SourceAPIServer, Nodes: 1}, m.Status())
+
+	e.label("a", "x", "y")
+	reconnect(e.apiServer)
+	w.expect(watch.Modified, "a")
+}
+
+func TestTheFallBackTakesUpANewToken(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a")
+	e.options.LostTimeout = soon
+	token, err := replica.Account.Token(t.Context())
+	require.NoError(t, err)
+	var current atomic.Value
+	current.Store("expired")
+	e.config = rest.AnonymousClientConfig(e.config)
+	m, config := e.wrapped()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			r.Header.Set("Authorization", "Bearer "+current.Load().(string))
+			return next.RoundTrip(r)
+		})
+	})
+	program := e.startInformer(config, false)
+
+	current.Store(token)
+	disconnect(e.service)
+	e.label("a", "x", "y")
+	e.eventually(func(c *assert.CollectT) { assert.Equal(c, "y", program.list()[0].Labels["x"]) })
+	assert.Equal(t, mirror.SourceAPIServer, m.Status().Source)
+}
+
+// A younger cluster stands in for the restored one.
+func TestAfterARestoreOfEtcdTheAPIServerIsTheTruth(t *testing.T) {
+	e := parallelEnv(t)
+	restored := localcluster.ForTest(t, localcluster.Options{})
+	survivor, err := restored.Client.CoreV1().Nodes().Create(t.Context(),
+		&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: e.name("survivor"), Labels: map[string]string{testLabel: e.id}}}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	e.add("lost")
+	for node := e.add("survivor"); number(node.ResourceVersion) < number(survivor.ResourceVersion)+100; {
+		node = e.heartbeat("survivor")
+	}
+	e.awaitReplica(e.label("survivor", "x", "y").ResourceVersion)
+	toRestored, err := rest.TransportFor(restored.Config)
+	require.NoError(t, err)
+	e.config.Wrap(func(http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			r.URL.Host = restored.APIServerAddress()
+			r.Header.Del("Authorization")
+			return toRestored.RoundTrip(r)
+		})
+	})
+	e.options.LostTimeout = soon
+	_, config := e.wrapped()
+	program := e.startInformer(config, false)
+	require.Len(t, program.list(), 2)
+
+	disconnect(e.service)
+	e.eventually(func(c *assert.CollectT) {
+		assert.Empty(c, diff(cutAll([]*corev1.Node{survivor}, shapes["default"], false), program.list()))
+	})
+	require.NoError(t, restored.Client.CoreV1().Nodes().Delete(t.Context(), survivor.Name, metav1.DeleteOptions{}))
+	e.eventually(func(c *assert.CollectT) { assert.Empty(c, program.list()) })
+}
