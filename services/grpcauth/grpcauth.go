@@ -6,18 +6,21 @@ package grpcauth
 
 import (
 	"context"
-	"crypto/sha256"
 	"net"
+	"sync/atomic"
 	"time"
 
 	middleware "github.com/grpc-ecosystem/go-grpc-middleware/v2"
 	"github.com/grpc-ecosystem/go-grpc-middleware/v2/interceptors/auth"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/status"
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/rest"
 
 	"github.com/nodewell-io/nodewell/services/kuberest"
@@ -27,10 +30,6 @@ import (
 // Each address may have this many new tokens reviewed, so that one pod's stream
 // of junk neither floods the API server nor locks other pods out.
 const reviewsPerSecond, reviewBurst = 50, 500
-
-// How many tokens are remembered. A DaemonSet has one for each Node, and their
-// verdicts are a fifth of the size.
-const maxTokens, maxTokensOfOnlyUser = 8192, 131072
 
 // Policy says who may call what.
 type Policy struct {
@@ -46,15 +45,22 @@ type Policy struct {
 	// TTL is how long a granted review is reused, and how often an open stream is
 	// checked again.
 	TTL time.Duration
+	// OutliveOutages keeps a grant past its TTL while the API server gives no verdict,
+	// until the token expires.
+	OutliveOutages bool
 }
 
 // Guard enforces a Policy.
 type Guard struct {
 	policy    Policy
 	api       *rest.RESTClient
-	users     *verdicts
-	decisions *verdicts
+	grants    *grants
+	refusals  *cache.LRUExpireCache // Apart from grants, so that junk evicts none.
 	newTokens *ratelimit.PerCaller
+
+	flights                singleflight.Group
+	firstReviews, renewals *semaphore.Weighted
+	lastFailure            atomic.Pointer[time.Time] // Of a renewal, if no verdict has come since.
 }
 
 // New returns a Guard that asks the API server at config.
@@ -63,13 +69,10 @@ func New(config *rest.Config, policy Policy) (*Guard, error) {
 	if err != nil {
 		return nil, err
 	}
-	tokens := maxTokens
-	if policy.OnlyUser != "" {
-		tokens = maxTokensOfOnlyUser
-	}
 	return &Guard{
-		policy: policy, api: api, users: newVerdicts(policy.TTL, tokens), decisions: newVerdicts(policy.TTL, tokens),
-		newTokens: ratelimit.New(reviewsPerSecond, reviewBurst),
+		policy: policy, api: api, grants: newGrants(maxGrantBytes), refusals: cache.NewLRUExpireCache(maxRefusals),
+		newTokens:    ratelimit.New(reviewsPerSecond, reviewBurst),
+		firstReviews: semaphore.NewWeighted(maxReviews), renewals: semaphore.NewWeighted(maxReviews),
 	}, nil
 }
 
@@ -78,8 +81,6 @@ type Identity struct {
 	Username string
 	// Node and NodeUID are set if the token is bound to a pod that runs on a Node.
 	Node, NodeUID string
-
-	whole *authenticationv1.UserInfo // What RBAC is asked about. Nil under OnlyUser.
 }
 
 type callerKey struct{}
@@ -94,11 +95,10 @@ func Caller(ctx context.Context) Identity {
 }
 
 // Admit is an [auth.AuthFunc]. It fails with UNAUTHENTICATED, PERMISSION_DENIED or,
-// when the API server gives no verdict, UNAVAILABLE.
+// when the API server gives no verdict on a caller who has no grant, UNAVAILABLE.
 func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 	method, _ := grpc.Method(ctx)
-	access, listed := g.policy.Methods[method]
-	if !listed {
+	if _, listed := g.policy.Methods[method]; !listed {
 		return nil, status.Errorf(codes.PermissionDenied, "no role allows %s", method)
 	}
 	token, err := auth.AuthFromMD(ctx, "bearer")
@@ -106,25 +106,7 @@ func (g *Guard) Admit(ctx context.Context) (context.Context, error) {
 		return nil, status.Errorf(codes.Unauthenticated,
 			`send "authorization: Bearer <token>" with a ServiceAccount token for the audience %q`, g.policy.Audience)
 	}
-	hash := sha256.Sum256([]byte(token)) // So that the cache holds no credential.
-	user, err := g.users.get(ctx, string(hash[:]), func(ctx context.Context) (*Identity, error) {
-		// A stream being checked again is exempt, or its caller could put the check off
-		// for ever by using up the address's share.
-		if ctx.Value(callerKey{}) == nil && !g.newTokens.Allow(peerHost(ctx)) {
-			return nil, status.Error(codes.Unavailable, "too many new tokens from this address")
-		}
-		return g.authenticate(ctx, token)
-	})
-	if err != nil {
-		return nil, err
-	}
-	if only := g.policy.OnlyUser; only == "" {
-		_, err = g.decisions.get(ctx, string(hash[:])+method, func(ctx context.Context) (*Identity, error) {
-			return user, g.authorize(ctx, user.whole, access)
-		})
-	} else if user.Username != only {
-		err = status.Errorf(codes.PermissionDenied, "only %s may call %s, and not %s", only, method, user.Username)
-	}
+	user, err := g.decide(ctx, newQuestion(token, method))
 	if err != nil {
 		return nil, err
 	}

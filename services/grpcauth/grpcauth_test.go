@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -38,7 +39,7 @@ const ttl = time.Minute
 
 type reviewer struct {
 	mu                    sync.Mutex
-	down, revoked         bool
+	down, silent, revoked bool
 	tokens, accessReviews int
 	lastAccess            authorizationv1.SubjectAccessReviewSpec
 }
@@ -51,6 +52,12 @@ func (r *reviewer) set(change func()) {
 
 func (r *reviewer) RoundTrip(req *http.Request) (*http.Response, error) {
 	time.Sleep(time.Microsecond) // Long enough for concurrent calls to meet.
+	var silent bool
+	r.set(func() { silent = r.silent })
+	if silent {
+		<-req.Context().Done()
+		return nil, req.Context().Err()
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.down {
@@ -65,10 +72,10 @@ func (r *reviewer) RoundTrip(req *http.Request) (*http.Response, error) {
 	case *authenticationv1.TokenReview:
 		r.tokens++
 		review.Status = authenticationv1.TokenReviewStatus{
-			Authenticated: review.Spec.Token == "good" || review.Spec.Token == "no-audience",
+			Authenticated: strings.HasPrefix(review.Spec.Token, "good") || review.Spec.Token == "no-audience",
 			User:          authenticationv1.UserInfo{Username: "u", Groups: []string{"g"}, Extra: map[string]authenticationv1.ExtraValue{"k": {"v"}}},
 		}
-		if review.Spec.Token == "good" {
+		if strings.HasPrefix(review.Spec.Token, "good") {
 			review.Status.Audiences = review.Spec.Audiences
 		}
 	case *authorizationv1.SubjectAccessReview:
@@ -183,25 +190,11 @@ func TestAStreamOutlivesAnOutageButNotItsRole(t *testing.T) {
 	})
 }
 
-func TestVerdictsAreBoundedAndExpiredOnesGo(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		c := newVerdicts(ttl, 100)
-		for i := range 250 {
-			c.add(fmt.Sprint(i), verdict{}, ttl)
-			require.LessOrEqual(t, c.cache.Load().Len(), 100)
-		}
-		time.Sleep(ttl + time.Second)
-		c.add("rotated", verdict{}, ttl)
-		assert.Equal(t, 1, c.cache.Load().Len())
-	})
-}
-
 func TestADaemonSetsVerdictsKeepOnlyItsNodes(t *testing.T) {
-	g := &Guard{policy: Policy{OnlyUser: "agent"}}
 	user := authenticationv1.UserInfo{Username: "agent", Groups: []string{"g"}, Extra: map[string]authenticationv1.ExtraValue{
 		nodeNameExtra: {"n1"}, nodeUIDExtra: {"uid"},
 	}}
-	assert.Equal(t, &Identity{Username: "agent", Node: "n1", NodeUID: "uid"}, g.identify(user))
+	assert.Equal(t, &Identity{Username: "agent", Node: "n1", NodeUID: "uid"}, identify(&user))
 	user.Extra[nodeNameExtra] = authenticationv1.ExtraValue{"n1", "n2"}
-	assert.Equal(t, &Identity{Username: "agent"}, g.identify(user), "two Nodes are none")
+	assert.Equal(t, &Identity{Username: "agent"}, identify(&user), "two Nodes are none")
 }

@@ -16,7 +16,24 @@ const (
 	nodeUIDExtra  = "authentication.kubernetes.io/node-uid"
 )
 
-func (g *Guard) authenticate(ctx context.Context, token string) (*Identity, error) {
+// review asks the API server who holds a token, and whether they may call a method.
+func (g *Guard) review(ctx context.Context, token, method string) (*Identity, error) {
+	user, err := g.authenticate(ctx, token)
+	if err != nil {
+		return nil, err
+	}
+	if only := g.policy.OnlyUser; only == "" {
+		err = g.authorize(ctx, user, g.policy.Methods[method])
+	} else if user.Username != only {
+		err = status.Errorf(codes.PermissionDenied, "only %s may call %s, and not %s", only, method, user.Username)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return identify(user), nil
+}
+
+func (g *Guard) authenticate(ctx context.Context, token string) (*authenticationv1.UserInfo, error) {
 	audience := g.policy.Audience
 	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}}}
 	if err := g.api.Post().AbsPath("/apis/authentication.k8s.io/v1/tokenreviews").Body(review).Do(ctx).Into(review); err != nil {
@@ -27,17 +44,14 @@ func (g *Guard) authenticate(ctx context.Context, token string) (*Identity, erro
 	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
 		return nil, status.Errorf(codes.Unauthenticated, "the token is invalid, expired or not for the audience %q", audience)
 	}
-	return g.identify(review.Status.User), nil
+	return &review.Status.User, nil
 }
 
 // identify takes a copy, since a pointer into the review would keep the token in memory.
-func (g *Guard) identify(user authenticationv1.UserInfo) *Identity {
+func identify(user *authenticationv1.UserInfo) *Identity {
 	id := &Identity{Username: user.Username}
 	if name, uid := user.Extra[nodeNameExtra], user.Extra[nodeUIDExtra]; len(name) == 1 && len(uid) == 1 {
 		id.Node, id.NodeUID = name[0], uid[0]
-	}
-	if g.policy.OnlyUser == "" {
-		id.whole = &user
 	}
 	return id
 }

@@ -2,69 +2,147 @@ package grpcauth
 
 import (
 	"context"
-	"sync/atomic"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/singleflight"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
-	"k8s.io/apimachinery/pkg/util/cache"
 )
 
 const (
 	reviewTimeout = 5 * time.Second
 	// refusalTTL is short so that a newly bound role works almost at once.
-	refusalTTL = 2 * time.Second
+	refusalTTL  = 2 * time.Second
+	maxRefusals = 1024
+	// renewalWait is how long a granted caller waits for its next review, before it goes
+	// on under the last. For outageMemory after that, or until a verdict, nobody waits.
+	renewalWait, outageMemory = 500 * time.Millisecond, 15 * time.Second
+	// retryInterval spaces out the reviews of a granted caller while they fail.
+	retryInterval = 5 * time.Second
+	// assumedLife is for a token that does not say when it expires.
+	assumedLife = time.Hour
+	// maxReviews is how many first reviews, and how many renewals, run at once.
+	maxReviews = 64
 )
 
-// verdicts caches what the API server decided, and merges concurrent reviews.
-type verdicts struct {
-	ttl     time.Duration
-	limit   int
-	cache   atomic.Pointer[cache.Expiring]
-	flights singleflight.Group
+// question is whether a token may call a method.
+type question struct {
+	token, method string
+	hash          tokenHash
 }
 
-type verdict struct {
-	user *Identity
-	err  error
+func newQuestion(token, method string) question {
+	return question{token, method, sha256.Sum256([]byte(token))}
 }
 
-func newVerdicts(ttl time.Duration, limit int) *verdicts {
-	c := &verdicts{ttl: ttl, limit: limit}
-	c.cache.Store(cache.NewExpiring())
-	return c
-}
+func (q question) key() string { return string(q.hash[:]) + q.method }
 
-// add starts afresh at the limit, which costs each caller one review. An LRU cache would
-// spare them that, but would fill up with the expired verdicts of rotated tokens.
-func (c *verdicts) add(key string, v verdict, ttl time.Duration) {
-	if c.cache.Load().Len() >= c.limit {
-		c.cache.Store(cache.NewExpiring())
+// decide answers from memory if it can, and otherwise asks the API server.
+func (g *Guard) decide(ctx context.Context, q question) (*Identity, error) {
+	user, due := g.grants.get(q.hash, q.method)
+	if !due {
+		return user, nil
 	}
-	c.cache.Load().Set(key, v, ttl)
-}
-
-func (c *verdicts) get(ctx context.Context, key string, review func(context.Context) (*Identity, error)) (*Identity, error) {
-	if cached, found := c.cache.Load().Get(key); found {
-		return cached.(verdict).user, cached.(verdict).err
+	if refusal, found := g.refusals.Get(q.key()); found {
+		return nil, refusal.(error)
 	}
-	flight := c.flights.DoChan(key, func() (any, error) {
-		// Others may be waiting on this review when its first caller gives up.
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
-		defer cancel()
-		user, err := review(ctx)
-		switch {
-		case err == nil:
-			c.add(key, verdict{user: user}, c.ttl)
-		case isRefusal(err):
-			c.add(key, verdict{err: err}, min(refusalTTL, c.ttl))
-		}
-		return user, err
-	})
+	// An open stream holds nobody up while it is checked, so it waits for the verdict.
+	rechecking := ctx.Value(callerKey{}) != nil
+	flight := g.flights.DoChan(q.key(), func() (any, error) { return g.ask(ctx, q, user != nil || rechecking) })
+	if user != nil && g.policy.OutliveOutages && !rechecking {
+		return g.awaitRenewal(flight, user)
+	}
 	select {
 	case result := <-flight:
 		return result.Val.(*Identity), result.Err
 	case <-ctx.Done():
 		return nil, status.FromContextError(ctx.Err()).Err()
 	}
+}
+
+func (g *Guard) awaitRenewal(flight <-chan singleflight.Result, user *Identity) (*Identity, error) {
+	if failed := g.lastFailure.Load(); failed != nil && time.Since(*failed) < outageMemory {
+		return user, nil
+	}
+	select {
+	case result := <-flight:
+		if isRefusal(result.Err) {
+			return nil, result.Err
+		}
+	case <-time.After(renewalWait):
+		g.lastFailure.Store(new(time.Now()))
+	}
+	return user, nil
+}
+
+// ask has a question reviewed. A renewal shares no limit with unknown tokens, or a
+// caller could put its own off for ever by sending junk.
+func (g *Guard) ask(ctx context.Context, q question, renewal bool) (*Identity, error) {
+	slots := g.renewals
+	if !renewal {
+		slots = g.firstReviews
+		if !g.newTokens.Allow(peerHost(ctx)) {
+			return nil, status.Error(codes.Unavailable, "too many new tokens from this address")
+		}
+	}
+	// Others may be waiting on this review when its first caller gives up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
+	defer cancel()
+	var user *Identity
+	err := status.Error(codes.Unavailable, "too many tokens are waiting for the API server's review")
+	if slots.Acquire(ctx, 1) == nil {
+		user, err = g.review(ctx, q.token, q.method)
+		slots.Release(1)
+	}
+	g.remember(q, user, err, renewal)
+	return user, err
+}
+
+func (g *Guard) remember(q question, user *Identity, err error, renewal bool) {
+	now := time.Now()
+	switch status.Code(err) {
+	case codes.OK:
+		g.grants.add(q.hash, q.method, user, now.Add(g.policy.TTL), g.grantExpiry(q.token, now))
+	case codes.Unauthenticated:
+		g.grants.revokeToken(q.hash)
+	case codes.PermissionDenied:
+		g.grants.revokeMethod(q.hash, q.method)
+	default:
+		if renewal && g.policy.OutliveOutages {
+			g.lastFailure.Store(&now)
+			g.grants.postpone(q.hash, q.method, now.Add(min(retryInterval, g.policy.TTL)))
+		}
+		return
+	}
+	g.lastFailure.Store(nil)
+	if err != nil {
+		g.refusals.Add(q.key(), err, min(refusalTTL, g.policy.TTL))
+	}
+}
+
+// grantExpiry is when a grant made now ends, even if it cannot be reviewed.
+func (g *Guard) grantExpiry(token string, now time.Time) time.Time {
+	reviewAt := now.Add(g.policy.TTL)
+	if expiry := tokenExpiry(token, now); g.policy.OutliveOutages && expiry.After(reviewAt) {
+		return expiry
+	}
+	return reviewAt
+}
+
+// tokenExpiry reads a JWT's claim unverified, so the API server must have accepted the token.
+func tokenExpiry(token string, now time.Time) time.Time {
+	var claims struct {
+		Expiry int64 `json:"exp"`
+	}
+	if parts := strings.Split(token, "."); len(parts) == 3 {
+		payload, err := base64.RawURLEncoding.DecodeString(parts[1])
+		if err == nil && json.Unmarshal(payload, &claims) == nil && claims.Expiry > 0 {
+			return time.Unix(claims.Expiry, 0)
+		}
+	}
+	return now.Add(assumedLife)
 }
