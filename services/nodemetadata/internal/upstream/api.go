@@ -21,14 +21,17 @@ const nodesPath = "/api/v1/nodes"
 // API is the API server's collection of Nodes.
 type API struct {
 	single, bulk *rest.RESTClient
+	retryAfter   *retryAfter // Of bulk.
 	keep         strip.Keep
 }
 
 // NewAPI returns the Nodes of the API server at config.
 func NewAPI(config *rest.Config, keep strip.Keep) (*API, error) {
 	single, singleErr := kuberest.New(config)
-	bulk, bulkErr := kuberest.New(kuberest.Bulk(config))
-	return &API{single: single, bulk: bulk, keep: keep}, cmp.Or(singleErr, bulkErr)
+	config, retry := kuberest.Bulk(config), &retryAfter{}
+	config.Wrap(retry.wrap)
+	bulk, bulkErr := kuberest.New(config)
+	return &API{single: single, bulk: bulk, retryAfter: retry, keep: keep}, cmp.Or(singleErr, bulkErr)
 }
 
 // Get reads one Node as it is now, and not as the API server has cached it.

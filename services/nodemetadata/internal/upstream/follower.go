@@ -12,7 +12,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/utils/clock"
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/strip"
 	"github.com/nodewell-io/nodewell/services/counter"
@@ -25,6 +24,11 @@ const (
 	watchTimeout = 100 * time.Second
 	maxSilence   = watchTimeout + 20*time.Second
 	probeTimeout = 15 * time.Second
+	// catchUpTimeout brings a bookmark forward: the server sends one two seconds before
+	// a watch's end, and otherwise once a minute.
+	catchUpTimeout = 4 * time.Second
+	// steadyAfter is how long following must last for a failure to count as the first.
+	steadyAfter = 30 * time.Second
 )
 
 // Follower keeps a store level with the API server.
@@ -33,9 +37,8 @@ const (
 // handing any over, which makes the start-up peak several times the cache. It also
 // retries refused connections in silence, and we must say when we are stale.
 //
-// Any failure leads to a new list and never to a resumed watch. With one watcher
-// that is cheap, and a consistent list proves that the store has caught up, even
-// after etcd was restored to an earlier revision.
+// After a failure it resumes its watch, since a list from every replica is the last
+// thing that a struggling API server needs. It lists only when it cannot: see mustList.
 type Follower struct {
 	api      *API
 	store    *store.Store
@@ -43,6 +46,11 @@ type Follower struct {
 	log      *slog.Logger
 	lists    *prometheus.CounterVec
 	failures prometheus.Counter
+
+	// version is where a watch goes on from. It is empty when a list is needed.
+	version string
+	// catchUpTo is the API server's version after a failure, until the store reaches it.
+	catchUpTo string
 }
 
 // NewFollower returns a Follower that is to be the store's only writer.
@@ -58,63 +66,95 @@ func NewFollower(api *API, s *store.Store, log *slog.Logger, registerer promethe
 
 // Run follows the API server until ctx ends.
 func (f *Follower) Run(ctx context.Context) {
-	delay := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 6, Cap: 10 * time.Second}.
-		DelayWithReset(clock.RealClock{}, 2*time.Minute)
-	_ = delay.Until(ctx, true, true, func(ctx context.Context) (bool, error) {
-		if err := f.follow(ctx); ctx.Err() == nil {
-			f.store.MarkStale()
-			f.failures.Inc()
-			f.log.WarnContext(ctx, "Lost track of Nodes; listing them again", "error", err)
+	initial := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Jitter: 0.5, Steps: 6, Cap: 10 * time.Second}
+	for backoff := initial; ; {
+		started := time.Now()
+		err := f.follow(ctx)
+		if ctx.Err() != nil {
+			return
 		}
-		return false, nil
-	})
+		f.store.MarkStale()
+		f.failures.Inc()
+		if mustList(err) {
+			f.version = ""
+		}
+		if time.Since(started) > steadyAfter {
+			backoff = initial
+		}
+		delay := f.api.retryAfter.delay(err) + backoff.Step()
+		f.log.WarnContext(ctx, "Lost track of Nodes", "error", err, "resumeFrom", f.version, "retryIn", delay)
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
 }
 
 func (f *Follower) follow(ctx context.Context) error {
-	version, err := f.list(ctx)
-	if err != nil {
-		return fmt.Errorf("listing Nodes: %w", err)
+	if err := f.start(ctx); err != nil {
+		return err
 	}
 	for {
-		f.store.MarkCurrent(version)
-		if version, err = f.watch(ctx, version); err != nil {
+		if f.catchUpTo == "" {
+			f.store.MarkCurrent(f.version)
+		}
+		if err := f.watch(ctx); err != nil {
 			return fmt.Errorf("watching Nodes: %w", err)
 		}
 	}
 }
 
-// watch applies one watch's events, and returns the version to go on from.
-func (f *Follower) watch(ctx context.Context, from string) (string, error) {
-	version, started := from, time.Now()
-	request := f.api.nodes().Param("resourceVersion", from).Param("timeoutSeconds", strconv.Itoa(int(watchTimeout.Seconds())))
-	for e, err := range events(ctx, request) {
-		if err == nil {
-			version, err = f.apply(e)
+// start finds the version to watch from, and how far that trails the API server.
+func (f *Follower) start(ctx context.Context) (err error) {
+	if f.version == "" {
+		f.catchUpTo = ""
+		if f.version, err = f.list(ctx); err != nil {
+			return fmt.Errorf("listing Nodes: %w", err)
 		}
-		if err != nil {
-			return "", err
-		}
+		return nil
 	}
-	switch {
-	case version != from:
-		return version, nil
-	case time.Since(started) < time.Second:
-		return "", errors.New("the API server ended the watch at once")
-	default:
-		return version, f.probe(ctx)
+	if f.catchUpTo, err = f.probe(ctx); err != nil {
+		return fmt.Errorf("resuming the watch of Nodes: %w", err)
 	}
+	f.advance(f.version)
+	return nil
 }
 
-// probe tells a quiet cluster from an API server that is cut off from etcd. Both end
-// their watches with nothing sent, but only the first can make a consistent read.
-func (f *Follower) probe(ctx context.Context) error {
-	return f.api.nodes().Param("limit", "1").Timeout(probeTimeout).Do(ctx).Error()
+// watch applies one watch's events.
+func (f *Follower) watch(ctx context.Context) error {
+	from, started, timeout := f.version, time.Now(), watchTimeout
+	if f.catchUpTo != "" {
+		timeout = catchUpTimeout
+	}
+	request := f.api.nodes().Param("resourceVersion", from).Param("timeoutSeconds", strconv.Itoa(int(timeout.Seconds())))
+	for e, err := range events(ctx, request) {
+		if err != nil {
+			return err
+		}
+		version, err := f.apply(e)
+		if err != nil {
+			return fmt.Errorf("%w: %w", errUnreadable, err)
+		}
+		f.advance(version)
+	}
+	switch {
+	case f.version != from:
+		return nil
+	case time.Since(started) < time.Second:
+		return errors.New("the API server ended the watch at once")
+	}
+	_, err := f.probe(ctx)
+	if err == nil {
+		f.catchUpTo = "" // The versions between were of other kinds, and no bookmark has said so.
+	}
+	return err
 }
 
 func (f *Follower) apply(e event) (version string, err error) {
 	if e.kind == watch.Bookmark {
 		bookmark, err := e.bookmark()
-		if err == nil {
+		if err == nil && f.catchUpTo == "" {
 			f.store.MarkCurrent(bookmark.ResourceVersion)
 		}
 		return bookmark.ResourceVersion, err

@@ -60,12 +60,14 @@ type exchange struct {
 	query url.Values
 	reply chan *http.Response
 	body  *io.PipeWriter
+
+	retryAfter string
 }
 
 func (e *exchange) start(code int) *exchange {
 	reader, writer := io.Pipe()
 	e.body = writer
-	e.reply <- &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {runtime.ContentTypeProtobuf}}, Body: reader}
+	e.reply <- &http.Response{StatusCode: code, Header: http.Header{"Content-Type": {runtime.ContentTypeProtobuf}, "Retry-After": {e.retryAfter}}, Body: reader}
 	synctest.Wait()
 	return e
 }
@@ -180,7 +182,7 @@ func TestAQuietClusterStaysFresh(t *testing.T) {
 			w.start(http.StatusOK)
 			time.Sleep(watchTimeout)
 			w.end()
-			s.expectWatch("").answer(http.StatusOK, &corev1.NodeList{})
+			s.probed("5")
 			w = s.expectWatch("5")
 		}
 		s.expectStore(false, "5", "a")
@@ -199,36 +201,9 @@ func TestAnAPIServerCutOffFromEtcdIsNotAQuietCluster(t *testing.T) {
 	})
 }
 
-func TestEveryFailureIsStaleUntilANewList(t *testing.T) {
-	for name, fail := range map[string]func(*exchange){
-		"refused":      func(w *exchange) { w.reply <- nil },
-		"throttled":    func(w *exchange) { w.answer(http.StatusTooManyRequests, failure(apierrors.NewTooManyRequests("", 1))) },
-		"compacted":    func(w *exchange) { w.start(http.StatusOK).send(watch.Error, failure(apierrors.NewResourceExpired(""))) },
-		"ends at once": func(w *exchange) { w.start(http.StatusOK).end() },
-		"cut in an event": func(w *exchange) {
-			w.start(http.StatusOK)
-			time.Sleep(time.Minute)
-			w.write([]byte{0, 0, 0, 9}).end()
-		},
-		"not protobuf":  func(w *exchange) { w.start(http.StatusOK).write([]byte(`{"type":"ADDED"}`)) },
-		"silent":        func(w *exchange) { w.start(http.StatusOK); time.Sleep(maxSilence) },
-		"never answers": func(*exchange) { time.Sleep(maxSilence) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			scripted(t, func(_ *testing.T, s *script) {
-				fail(s.list("5", "a", "b"))
-				synctest.Wait()
-				s.expectStore(true, "5", "a", "b")
-				s.list("9", "b", "c")
-				s.expectStore(false, "9", "b", "c")
-			})
-		})
-	}
-}
-
 func TestAnUnfinishedListDeletesNothing(t *testing.T) {
 	scripted(t, func(_ *testing.T, s *script) {
-		s.list("5", "a", "b").reply <- nil
+		s.list("5", "a", "b").expire()
 		e := s.expectStream().start(http.StatusOK).send(watch.Added, node("c", "6")).send(watch.Bookmark, node("", "6"))
 		e.body.CloseWithError(errors.New("connection reset"))
 		s.expectStream()
