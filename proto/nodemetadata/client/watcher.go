@@ -23,7 +23,7 @@ const (
 	maxBackoff = 5 * time.Second
 	// maxSilence is three of the server's heartbeats.
 	maxSilence = 30 * time.Second
-	// maxStaleness gives a replica time to list Nodes again before we try another.
+	// maxStaleness gives a replica time to catch up before we look for another.
 	maxStaleness = time.Minute
 )
 
@@ -130,8 +130,13 @@ func (w *Watcher) follow(ctx context.Context, known *tracker) error {
 		stale := msg.GetFreshness().GetStale()
 		if !stale {
 			lastCurrent = time.Now()
-		} else if (hasMemory && !known.synced) || (known.synced && time.Since(lastCurrent) > maxStaleness) {
+		} else if hasMemory && !known.synced {
 			return errStale
+		} else if known.synced && time.Since(lastCurrent) > maxStaleness {
+			if w.client.findsCurrentReplica(ctx) {
+				return errStale
+			}
+			lastCurrent = time.Now()
 		}
 		w.fresh.Store(!stale && (known.synced || msg.GetSynced() != nil)) // Before the handler can ask.
 		if err := known.apply(msg); err != nil {

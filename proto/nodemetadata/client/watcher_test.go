@@ -235,20 +235,35 @@ func TestAStaleReplicaUndoesNothing(t *testing.T) {
 	})
 }
 
-func TestAStaleReplicaIsBetterThanNoneButIsSoonLeft(t *testing.T) {
+func TestAStaleReplicaIsLeftOnlyForACurrentOne(t *testing.T) {
 	watched(t, func(t *testing.T, p *puppet) {
 		s := <-p.streams
 		s.stale = true
 		s.snapshot("a=1").synced()
 		p.expect(false, "a=1 initial")
-		start := time.Now()
-		for s.Context().Err() == nil && time.Since(start) < time.Hour {
-			time.Sleep(10 * time.Second)
-			s.send(&v1.WatchNodesResponse{Event: &v1.WatchNodesResponse_Heartbeat{Heartbeat: &v1.Heartbeat{}}})
+		stayStale := func() {
+			for start := time.Now(); time.Since(start) <= maxStaleness; {
+				time.Sleep(10 * time.Second)
+				s.send(&v1.WatchNodesResponse{Event: &v1.WatchNodesResponse_Heartbeat{Heartbeat: &v1.Heartbeat{}}})
+			}
 		}
-		if took := time.Since(start); took != maxStaleness+10*time.Second {
-			t.Errorf("the stream was left after %v", took)
+		for range 5 {
+			stayStale()
+			(<-p.streams).fail(codes.Unavailable)
+			for range replicaProbes - 1 {
+				other := <-p.streams
+				other.stale = true
+				other.synced()
+			}
+			must(t, s.Context().Err())
 		}
+		stayStale()
+		(<-p.streams).synced()
+		if s.Context().Err() == nil {
+			t.Error("the stale stream was kept")
+		}
+		(<-p.streams).snapshot("a=2").synced()
+		p.expect(true, "a=2")
 	})
 }
 
