@@ -3,6 +3,7 @@
 package grpcserver
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,12 +22,13 @@ import (
 
 	"github.com/nodewell-io/nodewell/services/daemon"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcbudget"
 )
 
 // drainTimeout is how long calls have to finish once the server is stopping.
 const drainTimeout = 5 * time.Second
 
-// Options configures a Server. Under --insecure, only Listen and CallsPerSecond apply.
+// Options configures a Server. Under --insecure, only Listen and the limits apply.
 type Options struct {
 	// Listen is the host:port to serve on.
 	Listen string
@@ -39,6 +41,9 @@ type Options struct {
 	VerifyClient func(tls.ConnectionState) error
 	// CallsPerSecond is each caller's limit.
 	CallsPerSecond int
+	// CallerBytes is the memory that all callers' connections and calls may hold. Zero
+	// is a quarter of the process's memory limit.
+	CallerBytes int
 }
 
 // Server is a [grpc.ServiceRegistrar] that is bound to its address. Its health
@@ -63,7 +68,8 @@ func New(d *daemon.Daemon, o Options) (*Server, error) {
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	d.Metrics.MustRegister(s.metrics)
 
-	options := transportOptions()
+	budget := grpcbudget.New(cmp.Or(o.CallerBytes, grpcbudget.MemoryLimit()/4), d.Metrics)
+	options := append(transportOptions(), budget.ServerOptions()...)
 	var err error
 	if !d.Insecure {
 		config := &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: o.Certificate}
@@ -77,6 +83,7 @@ func New(d *daemon.Daemon, o Options) (*Server, error) {
 	if s.listener, err = listen(o.Listen, d.Insecure); err != nil {
 		return nil, err
 	}
+	s.listener = budget.Listener(s.listener)
 	s.grpc = grpc.NewServer(append(options, s.interceptors(o.CallsPerSecond)...)...)
 	s.health.SetServingStatus("", grpc_health_v1.HealthCheckResponse_NOT_SERVING)
 	grpc_health_v1.RegisterHealthServer(s.grpc, frugalHealth{s.health})
@@ -88,7 +95,7 @@ func transportOptions() []grpc.ServerOption {
 	return []grpc.ServerOption{
 		grpc.ConnectionTimeout(10 * time.Second),
 		grpc.MaxConcurrentStreams(1024),
-		grpc.MaxHeaderListSize(32 << 10), grpc.MaxRecvMsgSize(1 << 20),
+		grpc.MaxHeaderListSize(32 << 10),
 		// Requests are small: TLS's own buffer is enough, and tuning the window to them
 		// would cost a ping for each call.
 		grpc.ReadBufferSize(0), grpc.StaticStreamWindowSize(64 << 10), grpc.StaticConnWindowSize(1 << 20),

@@ -1,6 +1,7 @@
 package grpcserver
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -21,6 +22,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcbudget"
 	"github.com/nodewell-io/nodewell/services/ratelimit"
 )
 
@@ -55,9 +57,16 @@ func (s *Server) interceptors(callsPerSecond int) []grpc.ServerOption {
 		guarded(auth.UnaryServerInterceptor(s.admit), auth.StreamServerInterceptor(s.admit))
 		stream = append(stream, selector.StreamServerInterceptor(s.guard.Recheck, ours))
 	}
+	guarded(auth.UnaryServerInterceptor(assign), auth.StreamServerInterceptor(assign))
 	limit := callLimit{perSecond: callsPerSecond, buckets: ratelimit.New(callsPerSecond, callsPerSecond)}
 	guarded(grpclimit.UnaryServerInterceptor(limit), grpclimit.StreamServerInterceptor(limit))
 	return []grpc.ServerOption{grpc.ChainUnaryInterceptor(unary...), grpc.ChainStreamInterceptor(stream...)}
+}
+
+// assign charges a connection to its caller. Where there are no tokens, all callers
+// share one account.
+func assign(ctx context.Context) (context.Context, error) {
+	return ctx, grpcbudget.Assign(ctx, cmp.Or(grpcauth.Caller(ctx).Username, "everyone"))
 }
 
 // isOurs leaves out health, which probes call, and reflection, which shows only

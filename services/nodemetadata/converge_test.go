@@ -146,7 +146,7 @@ func TestWatchersConvergeThroughRelistsAndReconnects(t *testing.T) {
 					}
 				}
 			}
-			assert.Contains(t, daemon.Logs(), "Lost track of Nodes", "no cut forced a new list")
+			assert.Contains(t, daemon.Logs(), "Lost track of Nodes", "no cut struck the watch")
 		})
 	}
 }

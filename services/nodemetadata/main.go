@@ -12,6 +12,7 @@ import (
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/daemon"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcbudget"
 	"github.com/nodewell-io/nodewell/services/grpcserver"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/server"
@@ -53,8 +54,8 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 		return err
 	}
 	grpc, err := grpcserver.New(d, grpcserver.Options{
-		Listen: o.listen, Certificate: certificate, CallsPerSecond: o.callsPerSecond,
-		Policy: grpcauth.Policy{Audience: client.Audience, Methods: server.Access, TTL: o.authTTL},
+		Listen: o.listen, Certificate: certificate, CallsPerSecond: o.callsPerSecond, CallerBytes: callerBytes(grpcbudget.MemoryLimit()),
+		Policy: grpcauth.Policy{Audience: client.Audience, Methods: server.Access, TTL: o.authTTL, OutliveOutages: true},
 	})
 	if err != nil {
 		return err
@@ -69,4 +70,10 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	case <-ctx.Done():
 	}
 	return group.Wait()
+}
+
+// callerBytes is what a memory limit leaves for connections and calls. The rest is for
+// the program, the largest cluster's Nodes and grants, watchers' backlogs and garbage.
+func callerBytes(limit int) int {
+	return max(limit-limit/8-128<<20, limit/8)
 }

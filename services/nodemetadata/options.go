@@ -32,7 +32,7 @@ func (o *options) addFlags(f *pflag.FlagSet) {
 	f.DurationVar(&o.authTTL, "auth-cache-ttl", time.Minute, "How long a caller's access is remembered, and how often open watches are checked again.")
 	f.IntVar(&o.callsPerSecond, "max-calls-per-second", 50000, "Calls a second that each caller may make.")
 	f.IntVar(&o.limits.LiveReadsPerSecond, "max-live-reads-per-second", 50, "GetNode calls a second, from each caller, that may go to the API server.")
-	f.IntVar(&o.limits.Watches, "max-watches", 256, "Watches that each caller may have open.")
+	f.IntVar(&o.limits.Watches, "max-watches", 20000, "Watches that each caller may have open, if memory allows. A DaemonSet is one caller.")
 }
 
 func (o *options) validate(insecure bool) error {

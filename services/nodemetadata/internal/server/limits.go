@@ -1,34 +1,10 @@
 package server
 
-import (
-	"context"
-	"sync"
-	"time"
-)
+import "sync"
 
-const (
-	concurrentSnapshots = 4
-	// A client loses its turn when one message takes slowSend, and goes on without.
-	slowSend = 100 * time.Millisecond
-	// maxTurnWait is well inside the silence that clients take for a dead connection.
-	maxTurnWait = 10 * time.Second
-)
-
-// turns spaces out snapshots. Each fills its stream's buffers, so the clients of a
-// lost replica, arriving together, would take several times the cache's memory,
-// and all be served no sooner.
-type turns chan struct{}
-
-// take waits for a turn, though not for ever. release may be called more than once.
-func (t turns) take(ctx context.Context) (release func()) {
-	select {
-	case t <- struct{}{}:
-		return sync.OnceFunc(func() { <-t })
-	case <-time.After(maxTurnWait):
-	case <-ctx.Done():
-	}
-	return func() {}
-}
+// The room that a reply needs while it is built and encoded. That of a watch is far
+// more than a usual message takes, which also bounds how many are built at once.
+const listRoom, watchRoom = 2 << 20, 256 << 10
 
 // watchQuota counts each caller's open watches.
 type watchQuota struct {

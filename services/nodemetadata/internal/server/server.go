@@ -18,6 +18,7 @@ import (
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/counter"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcbudget"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/live"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 	"github.com/nodewell-io/nodewell/services/ratelimit"
@@ -48,7 +49,6 @@ type Server struct {
 	live       *live.Reader
 	liveBudget *ratelimit.PerCaller
 	watches    *watchQuota
-	turns      turns
 
 	liveReads    *prometheus.CounterVec
 	watchesEnded *prometheus.CounterVec
@@ -60,7 +60,6 @@ func New(s *store.Store, keep strip.Keep, reader *live.Reader, limits Limits, re
 		store: s, keep: keep, live: reader,
 		liveBudget: ratelimit.New(limits.LiveReadsPerSecond, 4*limits.LiveReadsPerSecond),
 		watches:    &watchQuota{limit: limits.Watches, open: map[string]int{}},
-		turns:      make(turns, concurrentSnapshots),
 		liveReads: counter.By(registerer, "nodemetadata_live_reads_total", "GetNode calls that the cache could not answer.",
 			"result", "found", "absent", "limited", "failed"),
 		watchesEnded: counter.By(registerer, "nodemetadata_watches_ended_total", "Watches that have ended.",
@@ -116,7 +115,7 @@ func isAbsent(err error) bool {
 }
 
 // ListNodes implements the service.
-func (s *Server) ListNodes(_ context.Context, req *nodemetadatav1.ListNodesRequest) (*nodemetadatav1.ListNodesResponse, error) {
+func (s *Server) ListNodes(ctx context.Context, req *nodemetadatav1.ListNodesRequest) (*nodemetadatav1.ListNodesResponse, error) {
 	view, err := selectionView(req, s.keep)
 	if err != nil {
 		return nil, toStatus(err)
@@ -124,6 +123,9 @@ func (s *Server) ListNodes(_ context.Context, req *nodemetadatav1.ListNodesReque
 	after, size, err := pageBounds(req, view)
 	if err != nil {
 		return nil, toStatus(err)
+	}
+	if err := grpcbudget.Reserve(ctx, listRoom); err != nil {
+		return nil, err
 	}
 	page, last, err := s.store.List(view, after, size)
 	if err != nil {

@@ -305,28 +305,3 @@ func FuzzPageToken(f *testing.F) {
 		assert.Equal(t, name, after)
 	})
 }
-
-func TestStuckSnapshotsGiveUpTheirTurns(t *testing.T) {
-	served(t, func(t *testing.T, f *fixture) {
-		f.server.watches.limit = 100
-		for i := range 100 {
-			f.put(&v1.Node{Name: fmt.Sprint(i), ProviderId: strings.Repeat("x", 10<<10)})
-		}
-		for range concurrentSnapshots {
-			_, err := f.WatchNodes(t.Context(), &v1.WatchNodesRequest{})
-			require.NoError(t, err)
-		}
-		synctest.Wait()
-		require.Len(t, f.server.turns, concurrentSnapshots)
-
-		start := time.Now()
-		_, err := f.watch(t.Context(), &v1.WatchNodesRequest{Names: []string{"1"}})
-		require.NoError(t, err)
-		assert.Zero(t, time.Since(start), "a small snapshot needs no turn")
-		_, err = f.watch(t.Context(), &v1.WatchNodesRequest{})
-		require.NoError(t, err)
-		assert.Equal(t, slowSend, time.Since(start))
-		synctest.Wait()
-		assert.Empty(t, f.server.turns)
-	})
-}

@@ -9,6 +9,7 @@ import (
 
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 	"github.com/nodewell-io/nodewell/services/grpcauth"
+	"github.com/nodewell-io/nodewell/services/grpcbudget"
 	"github.com/nodewell-io/nodewell/services/nodemetadata/internal/store"
 )
 
@@ -19,7 +20,10 @@ const (
 	stallTimeout = 5 * time.Minute
 )
 
-var errStalled = status.Errorf(codes.ResourceExhausted, "the client has read too little for %v", stallTimeout)
+var (
+	errStalled = status.Errorf(codes.ResourceExhausted, "the client has read too little for %v", stallTimeout)
+	errBehind  = status.Error(codes.ResourceExhausted, "the watchers of this replica are too far behind, and this one furthest")
+)
 
 // WatchNodes implements the service.
 func (s *Server) WatchNodes(req *nodemetadatav1.WatchNodesRequest, stream nodemetadatav1.NodeMetadata_WatchNodesServer) error {
@@ -38,11 +42,12 @@ func (s *Server) WatchNodes(req *nodemetadatav1.WatchNodesRequest, stream nodeme
 	}
 	defer watcher.Close()
 
-	// Nothing but the handler's return interrupts a Send that flow control has
-	// blocked, so the handler must not be the one to call it.
+	// Nothing but the handler's return interrupts a Send that is blocked, so the
+	// handler must not be the one to call it.
 	ctx, end := context.WithCancelCause(stream.Context())
 	defer end(nil)
-	go sender{watcher, stream, end}.run(ctx, s.turns)
+	watcher.OnOverflow(func() { end(errBehind) })
+	go sender{watcher, stream, end}.run(ctx)
 	<-ctx.Done()
 	s.watchesEnded.WithLabelValues(endReason(context.Cause(ctx))).Inc()
 	return toStatus(context.Cause(ctx))
@@ -55,13 +60,11 @@ type sender struct {
 	end     context.CancelCauseFunc
 }
 
-func (s sender) run(ctx context.Context, turns turns) {
-	s.snapshot(ctx, turns)
+func (s sender) run(ctx context.Context) {
 	heartbeat := time.NewTimer(heartbeatInterval)
 	defer heartbeat.Stop()
 	for due := false; ctx.Err() == nil; {
-		if msg := s.watcher.Next(due); msg != nil {
-			s.send(msg)
+		if s.sendNext(ctx, due) {
 			heartbeat.Reset(heartbeatInterval)
 			due = false
 			continue
@@ -75,31 +78,23 @@ func (s sender) run(ctx context.Context, turns turns) {
 	}
 }
 
-// snapshot sends messages up to the synced marker. One that ends with its first
-// message waits for no turn.
-func (s sender) snapshot(ctx context.Context, turns turns) {
-	release := func() {}
-	defer func() { release() }()
-	for sent := 0; ctx.Err() == nil; sent++ {
-		if sent == 1 && s.watcher.Pause() {
-			release = turns.take(ctx)
-		}
-		msg := s.watcher.Next(false)
-		if msg.GetSnapshot() == nil {
-			s.send(msg)
-			return
-		}
-		slow := time.AfterFunc(slowSend, release)
-		s.send(msg)
-		slow.Stop()
-	}
-}
-
-func (s sender) send(msg *nodemetadatav1.WatchNodesResponse) {
+// sendNext reports whether there was a message. It builds one only when the last has
+// been written, so that a client that does not read holds one message and no more.
+func (s sender) sendNext(ctx context.Context, heartbeat bool) bool {
 	defer time.AfterFunc(stallTimeout, func() { s.end(errStalled) }).Stop()
+	if grpcbudget.Reserve(ctx, watchRoom) != nil {
+		return false
+	}
+	defer grpcbudget.Release(ctx)
+	msg := s.watcher.Next(heartbeat)
+	if msg == nil || ctx.Err() != nil { // After an overflow, msg would claim changes that were dropped.
+		return false
+	}
 	if err := s.stream.Send(msg); err != nil {
 		s.end(context.Canceled) // gRPC has closed the stream; the client will hear no more.
 	}
+	s.watcher.Pause()
+	return true
 }
 
 func endReason(cause error) string {

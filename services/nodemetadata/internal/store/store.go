@@ -150,6 +150,7 @@ func (s *Store) advance(resourceVersion string) {
 }
 
 func (s *Store) replace(before node, after state) {
+	defer s.limitBacklog()
 	s.set(before.name, after)
 	if before.record == after.record {
 		s.counts.unchanged++

@@ -40,6 +40,7 @@ type Watcher struct {
 	pending   map[string]digest // What the client was last told of each.
 	covered   progress          // The store's, when nothing was last pending.
 	toldStale bool
+	overflow  func()
 }
 
 // Watch starts a watch, which the caller must Close.

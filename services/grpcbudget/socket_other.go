@@ -1,0 +1,7 @@
+//go:build !linux
+
+package grpcbudget
+
+import "net"
+
+func tune(net.Conn) {}
