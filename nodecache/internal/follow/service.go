@@ -129,17 +129,16 @@ func (w *serviceWatch) apply(msg message, batch *store.Batch) error {
 	if err := w.stage(msg, batch); err != nil {
 		return err
 	}
-	if msg.GetSnapshot() != nil {
-		w.allowForSnapshot()
-		return nil
-	}
-	version, err := store.ParseVersion(msg.GetFreshness().GetResourceVersion())
-	if err != nil {
+	switch version, err := store.ParseVersion(msg.GetFreshness().GetResourceVersion()); {
+	case err != nil:
 		return err
-	}
-	if batch.Commit(version) {
+	case batch.Lags(version):
+		return errBehind
+	case msg.GetSnapshot() != nil:
+		w.allowForSnapshot()
+	case batch.Commit(version):
 		w.confirm()
-	} else {
+	default:
 		w.doubt(errBehind)
 	}
 	return nil

@@ -20,6 +20,8 @@ type Batch struct {
 	highest uint64              // Of the versions staged.
 	// snapshot says that what is staged comes from a snapshot.
 	snapshot bool
+	// outdated says that a Node differed from the store's at a version that the store has passed.
+	outdated bool
 	scratch  []byte
 }
 
@@ -60,6 +62,8 @@ func (b *Batch) Put(name, resourceVersion string, encoded []byte) error {
 		if !b.everyVersion || version == current.Version {
 			return nil
 		}
+	} else if version <= b.store.version {
+		b.outdated = true
 	}
 	b.stage(name, &Node{Name: name, Version: version, Record: packed, SomeAnnotations: b.store.someAnnotations})
 	b.highest = max(b.highest, version)
@@ -100,6 +104,11 @@ func (b *Batch) EndSnapshot() {
 	b.listed, b.scratch = nil, nil
 }
 
+// Lags reports whether a source that has reached version has sent a state that the store
+// has left behind. Its stream is of no further use: if the Node has since returned to that
+// state, the source will not say so, and the Node's version would fall.
+func (b *Batch) Lags(version uint64) bool { return b.outdated && version < b.store.version }
+
 // Commit applies what is staged, given that the source has sent every change up to
 // version. It reports whether the store now agrees with the source. It does nothing
 // while the snapshot is incomplete, while the batch has changes from after that
@@ -126,7 +135,7 @@ func (b *Batch) Overrule(version uint64) {
 		changes = append(changes, change{name: name, before: b.store.nodes[name], after: after})
 	}
 	b.store.commit(changes, version)
-	b.staged, b.highest, b.snapshot = nil, 0, false // A map keeps the size of its largest burst.
+	b.staged, b.highest, b.snapshot, b.outdated = nil, 0, false, false // A map keeps the size of its largest burst.
 }
 
 // Discard drops what is staged.
