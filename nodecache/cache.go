@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -110,26 +111,29 @@ func (c *nodeCache) List(ctx context.Context, out client.ObjectList, options ...
 		// The informer's index gives objects that nothing else refers to.
 		return c.Cache.List(ctx, out, o, client.UnsafeDisableDeepCopy)
 	}
-	stubs, err := i.matching(o.LabelSelector, o.Limit)
-	if err != nil {
-		return err
-	}
+	stubs := i.matching(o.LabelSelector, o.Limit)
 	out.SetContinue("continue-not-supported") // As the stock reader does.
-	if list, ok := out.(*corev1.NodeList); ok {
-		return fillItems(i, stubs, &list.Items)
-	}
-	return fillItems(i, stubs, &out.(*metav1.PartialObjectMetadataList).Items)
-}
-
-func fillItems[T any, P interface {
-	*T
-	client.Object
-}](i *informer, stubs []*stub, items *[]T) error {
-	*items = make([]T, len(stubs))
-	for n, s := range stubs {
-		if err := i.into(s, P(&(*items)[n])); err != nil {
-			return err
-		}
+	switch list := out.(type) {
+	case *corev1.NodeList:
+		list.Items = items[corev1.Node](i, stubs)
+	case *metav1.PartialObjectMetadataList:
+		list.Items = items[metav1.PartialObjectMetadata](i, stubs)
 	}
 	return nil
+}
+
+// items builds each object in its place. One that the transform rejects holds up no other.
+func items[T any, P interface {
+	*T
+	client.Object
+}](i *informer, stubs []*stub) []T {
+	built, n := make([]T, len(stubs)), 0
+	for _, s := range stubs {
+		if err := i.into(s, P(&built[n])); err != nil {
+			utilruntime.HandleError(err)
+		} else {
+			n++
+		}
+	}
+	return built[:n]
 }

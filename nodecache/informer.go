@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -145,45 +144,33 @@ func (i *informer) stub(name string) *stub {
 }
 
 // matching returns the stubs that a selector matches, up to a limit if that is positive.
-func (i *informer) matching(selector labels.Selector, limit int64) ([]*stub, error) {
-	var matched []*stub
+func (i *informer) matching(selector labels.Selector, limit int64) (matched []*stub) {
 	for _, stored := range i.stubs.List() {
 		if limit > 0 && int64(len(matched)) == limit {
 			break
 		}
-		s := stored.(*stub)
-		if selector != nil && !selector.Empty() {
-			set, err := i.labels(s)
-			if err != nil {
-				return nil, err
-			}
-			if !selector.Matches(set) {
-				continue
-			}
+		if s := stored.(*stub); selector == nil || selector.Empty() || i.matches(selector, s) {
+			matched = append(matched, s)
 		}
-		matched = append(matched, s)
 	}
-	return matched, nil
+	return matched
 }
 
-// labels returns the labels that a reader would see. They stay packed unless the
+// matches looks at the labels that a reader would see. They stay packed unless the
 // transform changes them, which it takes one build to find out.
-func (i *informer) labels(s *stub) (labels.Labels, error) {
+func (i *informer) matches(selector labels.Selector, s *stub) bool {
 	if s.packed != nil && (i.transform == nil || s.labelsKept.Load()) {
-		return s.packed.Labels(), nil
+		return selector.Matches(s.packed.Labels())
 	}
-	object, err := i.object(s)
-	if err != nil {
-		return nil, err
-	}
-	accessor, err := meta.Accessor(object)
-	if err != nil {
-		return nil, err
+	built, _ := i.objectOrLog(s)
+	object, ok := built.(metav1.Object)
+	if !ok {
+		return false
 	}
 	if s.packed != nil {
 		var before metav1.ObjectMeta
 		s.packed.MetadataInto(&before)
-		s.labelsKept.Store(maps.Equal(before.Labels, accessor.GetLabels()))
+		s.labelsKept.Store(maps.Equal(before.Labels, object.GetLabels()))
 	}
-	return labels.Set(accessor.GetLabels()), nil
+	return selector.Matches(labels.Set(object.GetLabels()))
 }

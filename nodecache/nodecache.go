@@ -12,10 +12,14 @@
 package nodecache
 
 import (
+	"cmp"
+	"errors"
 	"net/http"
+	"reflect"
 
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
 	"github.com/nodewell-io/nodewell/nodecache/mirror"
@@ -43,24 +47,38 @@ func UseMirror(m *mirror.Mirror, config *rest.Config, options manager.Options) (
 	options.Cache.HTTPClient = wrapClient(m, options.Cache.HTTPClient)
 	options.Client.HTTPClient = wrapClient(m, options.Client.HTTPClient)
 
-	next := options.NewCache
+	next, unusable := options.NewCache, cmp.Or(m.Err(), checkClient(options.Client))
 	if next == nil {
 		next = cache.New
 	}
 	options.NewCache = func(config *rest.Config, options cache.Options) (cache.Cache, error) {
-		if err := m.Err(); err != nil {
-			return nil, err
+		if unusable != nil {
+			return nil, unusable
 		}
 		return newCache(next, config, options)
 	}
 	return config, options
 }
 
-func wrapClient(m *mirror.Mirror, client *http.Client) *http.Client {
-	if client == nil {
+// checkClient refuses read-your-writes mode, which waits for versions that a mirror may
+// skip. It reads the option by name, since the oldest controller-runtime lacks it.
+func checkClient(options client.Options) error {
+	const name = "EnableReadYourWritesConsistency"
+	if options.Cache == nil {
 		return nil
 	}
-	wrapped := *client
+	option := reflect.Indirect(reflect.ValueOf(*options.Cache).FieldByName(name))
+	if option.Kind() == reflect.Bool && option.Bool() {
+		return errors.New("the Node mirror does not support Client.Cache." + name)
+	}
+	return nil
+}
+
+func wrapClient(m *mirror.Mirror, original *http.Client) *http.Client {
+	if original == nil {
+		return nil
+	}
+	wrapped := *original
 	if wrapped.Transport == nil {
 		wrapped.Transport = http.DefaultTransport
 	}

@@ -21,6 +21,7 @@ import (
 	"fmt"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/nodewell-io/nodewell/nodecache/internal/follow"
 	"github.com/nodewell-io/nodewell/nodecache/internal/guard"
@@ -47,6 +48,7 @@ type Mirror struct {
 	stopServing context.CancelCauseFunc
 	// noteWrite makes every stream deliver every version from then on.
 	noteWrite func()
+	closed    atomic.Bool
 
 	apiServer apiServer
 	views     views
@@ -132,10 +134,12 @@ func (m *Mirror) Err() error { return m.err }
 
 // Close ends the mirror's watches with 410, and passes all later reads on.
 func (m *Mirror) Close() error {
-	if m.service == nil {
+	if m.service == nil || m.closed.Swap(true) {
 		return nil
 	}
+	m.views.mu.Lock() // So that no view is starting.
 	m.stopServing(errClosed)
+	m.views.mu.Unlock()
 	m.views.running.Wait()
 	return m.service.Close()
 }

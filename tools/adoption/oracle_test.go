@@ -3,6 +3,7 @@ package adoption
 import (
 	stdcmp "cmp"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -83,6 +84,9 @@ func cutAll(whole []*corev1.Node, s shape, metadataOnly bool) (cut []*corev1.Nod
 
 // diff compares Nodes in any order, whatever their kinds say.
 func diff(want, got []*corev1.Node, options ...cmp.Option) string {
+	if reflect.DeepEqual(want, got) { // Much quicker.
+		return ""
+	}
 	return cmp.Diff(want, got, cmp.Options(options), cmpopts.EquateEmpty(), cmpopts.IgnoreTypes(metav1.TypeMeta{}),
 		cmpopts.SortSlices(func(a, b *corev1.Node) bool { return a.Name < b.Name }))
 }

@@ -1,0 +1,154 @@
+package guard
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+
+	"github.com/nodewell-io/nodewell/nodecache/internal/shape"
+)
+
+const merge, strategic, operations = types.MergePatchType, types.StrategicMergePatchType, types.JSONPatchType
+
+var patchTypes = []types.PatchType{merge, strategic, operations}
+
+func partial(t testing.TB, text string) *Partial {
+	s, err := shape.Parse(text)
+	require.NoError(t, err)
+	return For(s)
+}
+
+func TestAPatchMayNotReplaceWhatIsPartial(t *testing.T) {
+	narrow, whole := partial(t, "name"), partial(t, "")
+	for _, c := range []struct {
+		patchType types.PatchType
+		patch     string
+		// The field that is refused under each shape.
+		narrow, whole string
+	}{
+		{merge, `{"metadata":{"labels":{"a":null},"finalizers":null},"spec":{"taints":[]}}`, "", ""},
+		{merge, `{"metadata":{"labels":null}}`, ".metadata.labels", ""},
+		{merge, `{"metadata":{"annotations":null,"generation":1e999}}`, ".metadata.annotations", ""},
+		{merge, `{"metadata":{"ownerReferences":[{"uid":"1"}]}}`, ".metadata.ownerReferences", ""},
+		{merge, `{"spec":{"podCIDRs":[]}}`, ".spec.podCIDRs", ""},
+		{merge, `{"spec":null}`, ".spec", ".spec"},
+		{merge, `{"status":{"capacity":{"a":"1"}}}`, "", ""},
+		{merge, `{"status":{"capacity":null}}`, ".status.capacity", ""},
+		{merge, `{"status":{"conditions":[{"type":"A"}]}}`, ".status.conditions", ".status.conditions"},
+		{merge, `not JSON`, "", ""},
+		{strategic, `{"status":{"conditions":[{"type":"A"},{"type":"B","$patch":"delete"}]}}`, "", ""},
+		{strategic, `{"status":{"conditions":[{"$patch":"replace"}]}}`, ".status.conditions", ".status.conditions"},
+		{strategic, `{"status":{"images":[]}}`, ".status.images", ".status.images"},
+		{strategic, `{"metadata":{"ownerReferences":[{"uid":"1"}]}}`, "", ""},
+		{strategic, `{"metadata":{"ownerReferences":null}}`, ".metadata.ownerReferences", ""},
+		{strategic, `{"metadata":{"labels":{"$patch":"replace"}}}`, ".metadata.labels", ""},
+		{strategic, `{"metadata":{"$retainKeys":["name"]}}`, ".metadata", ".metadata"},
+		{strategic, `{"$patch":"replace"}`, ".", "."},
+		{operations, `[{"op":"remove","path":"/metadata/labels/a"},{"op":"replace","path":"/spec/taints","value":[]}]`, "", ""},
+		{operations, `[{"op":"test","path":"/metadata/labels","value":{}}]`, "", ""},
+		{operations, `[{"op":"add","path":"/metadata/labels","value":{}}]`, ".metadata.labels", ""},
+		{operations, `[{"op":"move","from":"/metadata/labels","path":"/spec/x"}]`, ".metadata.labels", ""},
+		{operations, `[{"op":"add","path":"/status/conditions/-","value":{}}]`, "", ""},
+		{operations, `[{"op":"replace","path":"/status/conditions/0/status","value":"True"}]`, ".status.conditions", ".status.conditions"},
+		{operations, `[{"op":"replace","path":"","value":{}}]`, ".", "."},
+		{types.ApplyPatchType, `{"metadata":{"labels":null}}`, "", ""},
+	} {
+		assert.Equal(t, c.narrow, narrow.ReplacedBy(c.patchType, []byte(c.patch)), c.patch)
+		assert.Equal(t, c.whole, whole.ReplacedBy(c.patchType, []byte(c.patch)), c.patch)
+	}
+}
+
+// Each value that a narrow copy lacks has the word "hidden".
+const wholeNode = `{
+"metadata":{"name":"a","labels":{"a":"1","hidden":"1"},"annotations":{"hidden":"1"},"ownerReferences":[{"uid":"hidden"}]},
+"spec":{"podCIDRs":["hidden"],"taints":[{"key":"a"}]},
+"status":{"capacity":{"hidden":"1"},"allocatable":{"hidden":"1"},"conditions":[{"type":"hidden"}],"addresses":[{"type":"hidden"}],
+"images":[{"names":["hidden"]}],"volumesInUse":["hidden"],"nodeInfo":{"hidden":"1"}}}`
+
+// apply patches as the API server does. It returns nil for a patch that fails.
+func apply(patchType types.PatchType, patch []byte) (patched []byte) {
+	defer func() { _ = recover() }() // So does the API server.
+	switch patchType {
+	case merge:
+		patched, _ = jsonpatch.MergePatch([]byte(wholeNode), patch)
+	case strategic:
+		patched, _ = strategicpatch.StrategicMergePatch([]byte(wholeNode), patch, corev1.Node{})
+	default:
+		if decoded, err := jsonpatch.DecodePatch(patch); err == nil {
+			patched, _ = decoded.Apply([]byte(wholeNode))
+		}
+	}
+	return patched
+}
+
+// checkPatch requires that a patch which passes, and names nothing hidden, erases nothing
+// hidden. It reports whether the patch would have done damage.
+func checkPatch(t *testing.T, p *Partial, patchType types.PatchType, patch []byte) (damages bool) {
+	refused, patched := p.ReplacedBy(patchType, patch) != "", apply(patchType, patch)
+	if patched == nil || strings.Contains(string(patch), "hidden") || strings.Contains(string(patch), `\u`) {
+		return false
+	}
+	damages = strings.Count(string(patched), "hidden") < strings.Count(wholeNode, "hidden")
+	require.True(t, refused || !damages, "%s %s gives %s", patchType, patch, patched)
+	return damages
+}
+
+func FuzzReplacedBy(f *testing.F) {
+	f.Add(uint8(0), []byte(`{"metadata":{"annotations":null}}`))
+	f.Add(uint8(1), []byte(`{"status":{"$setElementOrder/conditions":[{"type":"A"}],"conditions":[{"type":"A"}]}}`))
+	f.Add(uint8(2), []byte(`[{"op":"move","from":"/metadata/labels/a","path":"/status/images/-"}]`))
+	p := partial(f, "label:a")
+	f.Fuzz(func(t *testing.T, patchType uint8, patch []byte) {
+		checkPatch(t, p, patchTypes[int(patchType)%len(patchTypes)], patch)
+	})
+}
+
+func TestNoRandomPatchThatPassesErasesWhatIsHidden(t *testing.T) {
+	p, r := partial(t, "label:a"), rand.New(rand.NewPCG(1, 1))
+	pick := func(words string) string {
+		choices := strings.Split(words, " ")
+		return choices[r.IntN(len(choices))]
+	}
+	path := func() []string {
+		return strings.Split(pick("/ /metadata /spec /status /metadata/labels /metadata/annotations /metadata/ownerReferences /spec/podCIDRs "+
+			"/spec/taints /status/capacity /status/allocatable /status/conditions /status/addresses /status/images /status/volumesInUse "+
+			"/status/nodeInfo")+pick("    /a /0 /- /0/type"), "/")[1:]
+	}
+	damaging := map[types.PatchType]int{}
+	for range 3000 {
+		value := pick(`null {} [] "a" ["a"] {"a":null} [{"type":"a","uid":"a"}] {"$patch":"replace"} {"$patch":"delete"} ` +
+			`[{"$patch":"replace"}] [{"$patch":"delete","type":"a"}] {"$retainKeys":[]}`)
+		steps, patchType := path(), patchTypes[r.IntN(len(patchTypes))]
+		patch := fmt.Sprintf(`[{"op":%q,"path":"/%s","from":"/%s","value":%s}]`,
+			pick("add remove replace move copy test"), strings.Join(steps, "/"), strings.Join(path(), "/"), value)
+		if patchType != operations {
+			patch = `{"` + strings.Join(steps, `":{"`) + `":` + value + strings.Repeat("}", len(steps))
+		}
+		require.True(t, json.Valid([]byte(patch)), patch)
+		if checkPatch(t, p, patchType, []byte(patch)) {
+			damaging[patchType]++
+		}
+	}
+	assert.Len(t, damaging, len(patchTypes), "each type of patch must have had something to refuse")
+}
+
+func TestAPartialCopyIsKnownByItsGenerateNameAlone(t *testing.T) {
+	for body, want := range map[string]bool{
+		`{"metadata":{"generateName":"nodewell.io\/partial-copy"}}`:        true,
+		"metadata:\r\n  generateName: nodewell.io/partial-copy\r\n":        true,
+		`{"metadata":{"annotations":{"nodewell.io/partial-copy":"true"}}}`: false,
+		"k8s\x00\xff": false,
+		"":            false,
+	} {
+		assert.Equal(t, want, IsPartialCopy([]byte(body)), body)
+	}
+}
