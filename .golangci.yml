@@ -79,6 +79,16 @@ linters:
           deny:
             - {pkg: k8s.io, desc: the client brings its users no Kubernetes dependency}
             - {pkg: sigs.k8s.io, desc: the client brings its users no Kubernetes dependency}
+        nodecache:
+          list-mode: lax
+          files: ["**/nodecache/**"]
+          allow:
+            - github.com/nodewell-io/nodewell/nodecache
+            - github.com/nodewell-io/nodewell/proto
+          deny: [{pkg: github.com/nodewell-io/nodewell/, desc: the root module would upgrade its users' dependencies}]
+        mirror:
+          files: ["**/nodecache/mirror/**", "**/nodecache/internal/**"]
+          deny: [{pkg: sigs.k8s.io/controller-runtime, desc: the mirror needs client-go alone}]
         small-cache:
           files: ["!$test", "**/services/nodemetadata/**", "**/services/daemon/**"]
           deny:

@@ -28,7 +28,7 @@ pinned = "$$(GOWORK=off go tool -modfile=$(CURDIR)/tools/pinned/$(1)/go.mod -n $
 cross = for arch in $(ARCHS); do \
 	GOOS=$(1) GOARCH=$$arch $(MAKE) --no-print-directory build BIN=bin/$(1)-$$arch BINARIES='$(2)' VERSION='$(VERSION)'; done
 
-.PHONY: help demo test lint build generate e2e soak bench pin programs cross images dist check-install breaking compat
+.PHONY: help demo test test-oldest lint build generate e2e soak bench pin programs cross images dist check-install breaking compat
 
 help: ## List the targets.
 	@awk -F':.*## ' '/^[a-z0-9-]+:.*## /{printf "  %-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,8 +40,11 @@ demo: build ## Run Nodewell on a local control plane. NODES=5000 for more Nodes,
 test: build programs ## Run the table, property and integration tests.
 	go test -tags dev -timeout 20m work
 
+test-oldest: ## Test nodecache with the oldest controller-runtime and client-go that it allows.
+	tools/scripts/standalone-go.sh -C nodecache test ./...
+
 lint: ## Run golangci-lint, go vet and buf.
-	$(call pinned,golangci-lint,golangci-lint) run ./... ./proto/...
+	$(call pinned,golangci-lint,golangci-lint) run ./... ./proto/... ./nodecache/...
 	go vet -tags dev,e2e,soak,bench,peer work
 	$(call pinned,buf,buf) lint proto
 	$(call pinned,buf,buf) format --diff --exit-code proto
@@ -91,7 +94,7 @@ dist: cross ## Build archives, the chart and a plain manifest into dist/release.
 	@for system in $(PLUGIN_SYSTEMS); do $(call cross,$$system,$(PLUGIN)); done
 	@$(publish) --values='$(VALUES)' $(addprefix --plugin-system=,$(PLUGIN_SYSTEMS)) dist
 
-pin: ## Pin the root module to the last commit that changed proto/.
+pin: ## Pin each module to the last commits that changed proto/ and nodecache/.
 	@tools/scripts/pin.sh
 
 check-install: ## Check go install and the client's dependencies on a clone of HEAD.
