@@ -128,11 +128,12 @@ func (w *Watcher) follow(ctx context.Context, known *tracker) error {
 		// A stale snapshot could undo what another replica has told us, and a replica
 		// that stays stale may have a healthy twin.
 		stale := msg.GetFreshness().GetStale()
-		if !stale {
+		switch {
+		case !stale:
 			lastCurrent = time.Now()
-		} else if hasMemory && !known.synced {
+		case hasMemory && !known.synced:
 			return errStale
-		} else if known.synced && time.Since(lastCurrent) > maxStaleness {
+		case known.synced && time.Since(lastCurrent) > maxStaleness:
 			if w.client.findsCurrentReplica(ctx) {
 				return errStale
 			}
