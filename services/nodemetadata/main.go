@@ -4,7 +4,6 @@ package main
 import (
 	"context"
 	"os"
-	"runtime/debug"
 
 	"golang.org/x/sync/errgroup"
 
@@ -21,10 +20,8 @@ import (
 )
 
 func main() {
-	// The heap is a few megabytes and holds few pointers, so collecting more often
-	// costs little, and it lowers the peak when many clients arrive at once.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		go tuneGC()
 	}
 	var o options
 	cmd := daemon.Command("nodemetadata", "Serve one shared cache of the cluster's Nodes over gRPC", o.run)
@@ -70,10 +67,4 @@ func (o *options) run(ctx context.Context, d *daemon.Daemon) error {
 	case <-ctx.Done():
 	}
 	return group.Wait()
-}
-
-// callerBytes is what a memory limit leaves for connections and calls. The rest is for
-// the program, the largest cluster's Nodes and grants, watchers' backlogs and garbage.
-func callerBytes(limit int) int {
-	return max(limit-limit/8-128<<20, limit/8)
 }

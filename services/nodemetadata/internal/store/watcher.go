@@ -1,12 +1,14 @@
 package store
 
 import (
+	"sync"
+
 	nodemetadatav1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
 )
 
-// maxMessageBytes keeps a message, with the Node that fills it, in gRPC's buffers of
-// 16 or 32 KiB. The next size up is 1 MiB, for each stream.
-const maxMessageBytes = 15 << 10
+// maxMessageBytes keeps a message, with the Node that fills it, to about 16 KiB, which
+// is what a client that does not read makes the server hold.
+const maxMessageBytes = 13 << 10
 
 type phase int
 
@@ -31,7 +33,7 @@ type Watcher struct {
 	since uint64
 	// room is reused by each part of the snapshot. When many clients arrive together,
 	// their parts would otherwise be garbage enough to set the process's peak.
-	room batch
+	room *batch
 
 	// The store's lock guards the rest. The read lock is enough for the watcher's
 	// own goroutine, since only the writer touches them otherwise.
@@ -72,10 +74,15 @@ func (w *Watcher) Close() {
 // Ready signals that Next, having returned nil, may have something again.
 func (w *Watcher) Ready() <-chan struct{} { return w.ready }
 
-// Pause reports whether parts of the snapshot remain, and frees their room for a wait.
-func (w *Watcher) Pause() (more bool) {
-	w.room = batch{}
-	return w.phase == sendingSnapshot // Only this goroutine changes it.
+// rooms holds the buffers of watchers that are waiting.
+var rooms = sync.Pool{New: func() any { return new(batch) }}
+
+// Pause lends the last message's buffer to other watchers, before a wait.
+func (w *Watcher) Pause() {
+	if w.room != nil {
+		rooms.Put(w.room)
+		w.room = nil
+	}
 }
 
 // Next returns the next message, or nil if there is none to send. With heartbeat
@@ -118,11 +125,15 @@ func (w *Watcher) step(heartbeat bool) (msg *nodemetadatav1.WatchNodesResponse, 
 
 // snapshot returns the next part of the snapshot, or nil if no Node in it matched.
 func (w *Watcher) snapshot() *nodemetadatav1.Snapshot {
+	if w.room == nil {
+		w.room = rooms.Get().(*batch)
+	}
 	b := batch{maxNodes: nodesPerLock, maxBytes: maxMessageBytes, since: w.since, encoded: w.room.encoded[:0], scratch: w.room.scratch}
 	var more bool
 	w.cursor, more = w.store.scan(w.view, w.cursor, &b)
-	if w.room = b; !more {
-		w.phase, w.room = sendingSynced, batch{}
+	*w.room = b
+	if !more {
+		w.phase = sendingSynced
 	}
 	if b.nodes == 0 {
 		return nil
