@@ -40,6 +40,7 @@ const ttl = time.Minute
 type reviewer struct {
 	mu                    sync.Mutex
 	down, silent, revoked bool
+	latency               time.Duration
 	tokens, accessReviews int
 	lastAccess            authorizationv1.SubjectAccessReviewSpec
 }
@@ -51,7 +52,10 @@ func (r *reviewer) set(change func()) {
 }
 
 func (r *reviewer) RoundTrip(req *http.Request) (*http.Response, error) {
-	time.Sleep(time.Microsecond) // Long enough for concurrent calls to meet.
+	time.Sleep(r.latency + time.Microsecond) // Long enough for concurrent calls to meet.
+	if err := req.Context().Err(); err != nil {
+		return nil, err
+	}
 	var silent bool
 	r.set(func() { silent = r.silent })
 	if silent {

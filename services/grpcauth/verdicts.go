@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/sync/singleflight"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -90,16 +91,23 @@ func (g *Guard) ask(ctx context.Context, q question, renewal bool) (*Identity, e
 		}
 	}
 	// Others may be waiting on this review when its first caller gives up.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), reviewTimeout)
-	defer cancel()
-	var user *Identity
-	err := status.Error(codes.Unavailable, "too many tokens are waiting for the API server's review")
-	if slots.Acquire(ctx, 1) == nil {
-		user, err = g.review(ctx, q.token, q.method)
-		slots.Release(1)
-	}
+	user, err := g.reviewInTurn(context.WithoutCancel(ctx), q, slots)
 	g.remember(q, user, err, renewal)
 	return user, err
+}
+
+// reviewInTurn gives the wait and the review a time-out each. With one for both, a
+// crowd's reviews would all start with no time left, and none would finish.
+func (g *Guard) reviewInTurn(ctx context.Context, q question, slots *semaphore.Weighted) (*Identity, error) {
+	waiting, stopWaiting := context.WithTimeout(ctx, reviewTimeout)
+	defer stopWaiting()
+	if slots.Acquire(waiting, 1) != nil {
+		return nil, status.Error(codes.Unavailable, "too many tokens are waiting for the API server's review")
+	}
+	defer slots.Release(1)
+	ctx, cancel := context.WithTimeout(ctx, reviewTimeout)
+	defer cancel()
+	return g.review(ctx, q.token, q.method)
 }
 
 func (g *Guard) remember(q question, user *Identity, err error, renewal bool) {

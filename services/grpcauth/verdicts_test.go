@@ -4,6 +4,8 @@ import (
 	"encoding/base64"
 	"fmt"
 	"runtime"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -84,6 +86,23 @@ func TestManyCallersAreReviewedOnceWhateverJunkArrives(t *testing.T) {
 			}
 		}
 		assert.Equal(t, callers, api.accessReviews)
+	})
+}
+
+func TestACrowdWastesNoReviewThatHasBegun(t *testing.T) {
+	guarded(t, func(t *testing.T, g *Guard, api *reviewer) {
+		api.latency = 2 * time.Second // For each of two requests, so a second turn starts with a second of its wait left.
+		var admitted atomic.Int64
+		var calls sync.WaitGroup
+		for i := range 4 * maxReviews {
+			calls.Go(func() {
+				if code(g.Admit(call(t, "/Get", fmt.Sprint("good", i)))) == codes.OK {
+					admitted.Add(1)
+				}
+			})
+		}
+		calls.Wait()
+		assert.EqualValues(t, 2*maxReviews, admitted.Load())
 	})
 }
 
