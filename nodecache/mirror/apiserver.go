@@ -48,13 +48,13 @@ func (a *apiServer) RoundTrip(request *http.Request) (*http.Response, error) {
 	maps.Copy(request.Header, a.header)
 	a.mu.Unlock()
 	response, err := next.RoundTrip(request)
-	if err == nil && response.StatusCode == http.StatusUnauthorized {
+	if err == nil && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
 		a.reject()
 	}
 	return response, err
 }
 
-// reject ends the watches being served, so that their clients ask again with a new token.
+// reject ends the watches being served, so that their clients ask again with credentials that work.
 func (a *apiServer) reject() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
