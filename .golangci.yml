@@ -41,7 +41,7 @@ linters:
     - wastedassign
 
   settings:
-    # The components are services/nodemetadata, nodelabeler, rayop, sparkop and admissiond.
+    # The components are services/nodemetadata, services/nodeproxy, nodelabeler, rayop, sparkop and admissiond.
     # Go itself guards their main and internal packages; these rules guard the rest.
     depguard:
       rules:
@@ -90,7 +90,7 @@ linters:
           files: ["**/nodecache/mirror/**", "**/nodecache/internal/**"]
           deny: [{pkg: sigs.k8s.io/controller-runtime, desc: the mirror needs client-go alone}]
         small-cache:
-          files: ["!$test", "**/services/nodemetadata/**", "**/services/daemon/**"]
+          files: ["!$test", "**/services/nodemetadata/**", "**/services/nodeproxy/**", "**/services/daemon/**"]
           deny:
             - {pkg: sigs.k8s.io/controller-runtime, desc: linking it costs nodemetadata about 10 MB of memory}
             - {pkg: k8s.io/apiserver, desc: linking it costs nodemetadata about 15 MB of memory}

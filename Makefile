@@ -3,7 +3,7 @@ SHELL := bash
 .DEFAULT_GOAL := help
 
 VERSION ?= $(shell git describe --tags --match 'v*' --always --dirty 2>/dev/null || echo unknown)
-DAEMONS := ./services/nodemetadata ./rayop ./sparkop ./admissiond ./nodelabeler
+DAEMONS := ./services/nodemetadata ./services/nodeproxy ./rayop ./sparkop ./admissiond ./nodelabeler
 PLUGIN := ./tools/kubectl-nodewell
 BINARIES := $(DAEMONS) $(PLUGIN)
 BIN := bin

@@ -21,15 +21,24 @@ func (n *Flags) Add(f *pflag.FlagSet) {
 	f.StringVar(&n.options.ServerName, "nodemetadata-server-name", "", "Name to expect in NodeMetadata's certificate. Empty expects its address's host.")
 }
 
-// Dial returns a client that connects in the background.
-func (n *Flags) Dial(d *daemon.Daemon) (*client.Client, error) {
+// Options checks the flags, and returns them as a client's options.
+func (n *Flags) Options(d *daemon.Daemon) (client.Options, error) {
 	o := n.options
 	o.Insecure, o.Logger = d.Insecure, d.Log
 	switch {
 	case o.Address == "":
-		return nil, errors.New("--nodemetadata-address is required")
+		return o, errors.New("--nodemetadata-address is required")
 	case o.TokenFile == "" && !o.Insecure:
-		return nil, errors.New("pass --nodemetadata-token-file, or --insecure on a laptop")
+		return o, errors.New("pass --nodemetadata-token-file, or --insecure on a laptop")
+	}
+	return o, nil
+}
+
+// Dial returns a client that connects in the background.
+func (n *Flags) Dial(d *daemon.Daemon) (*client.Client, error) {
+	o, err := n.Options(d)
+	if err != nil {
+		return nil, err
 	}
 	return client.Dial(o)
 }

@@ -116,9 +116,7 @@ func (d *differential) step(name string, source mirror.Source, fault func()) {
 	d.churn()
 	d.eventually(func(c *assert.CollectT) {
 		for _, s := range d.subjects {
-			if s.status != nil {
-				require.Equal(c, source, s.status().Source, "%s: %s", name, s.name)
-			}
+			require.Equal(c, source, s.status().Source, "%s: %s", name, s.name)
 		}
 	})
 	d.churn()

@@ -55,6 +55,12 @@ var fronts = map[string]front{
 			return asNodes(list)
 		}}
 	},
+	"sidecar": func(e *env, p program) running {
+		s := e.startSidecar(p.options)
+		r := e.startInformer(p.configure(s.config), p.metadataOnly)
+		r.status = s.status
+		return r
+	},
 }
 
 // program is how a controller reads Nodes.
@@ -87,8 +93,7 @@ func (p program) configure(config *rest.Config) *rest.Config {
 type running struct {
 	informer cache.Informer
 	list     func() []*corev1.Node
-	// status is nil if the mirror is in another process.
-	status func() mirror.Status
+	status   func() mirror.Status
 }
 
 // startInformer runs a client-go informer of the test's Nodes.
