@@ -19,9 +19,10 @@ import (
 )
 
 func main() {
-	// The heap is small, so collecting more often costs little, and lowers the peak of a list.
+	// A list builds every Node only to drop it. The heap is small, so collecting that
+	// garbage early costs little, and lowers the peak.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(25)
 	}
 	daemon.Main(newCommand())
 }

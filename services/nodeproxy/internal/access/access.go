@@ -80,8 +80,8 @@ func (r *Reviewer) MayReadNodes(ctx context.Context, authorization string) (bool
 	}
 	select {
 	case result := <-r.flights.DoChan(key, func() (any, error) { return r.renew(ctx, key, authorization) }):
-		if result.Err != nil && granted {
-			return true, nil
+		if granted { // Only a verdict ends a grant.
+			return result.Err != nil || result.Val.(bool), nil
 		}
 		return result.Val.(bool), result.Err
 	case <-tooSlow:
