@@ -79,7 +79,7 @@ func TestTheExampleIsAcceptedUnderRestrictedPodSecurity(t *testing.T) {
 	for _, args := range [][]string{
 		{"label", "namespace", "team-a", "pod-security.kubernetes.io/enforce=restricted"},
 		{"apply", "--dry-run=server", "--warnings-as-errors", "--filename=" + example},
-		{"create", "serviceaccount", "exporter", "--namespace=team-a"},
+		{"apply", "--filename=" + example}, // No controller runs here to make its pod.
 	} {
 		_, err := cluster.Kubectl(t.Context(), args...)
 		require.NoError(t, err)

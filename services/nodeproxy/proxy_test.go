@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -88,10 +89,17 @@ func TestOtherWatchesPassThroughUnbuffered(t *testing.T) {
 	assert.ErrorContains(t, err, "nodeproxy cannot reach the API server")
 }
 
+// showReplica gives the replica a pod, to which a port can be forwarded.
+var showReplica = sync.OnceValue(func() error {
+	if err := cluster.PrepareForPlugin(context.Background()); err != nil {
+		return err
+	}
+	return cluster.Show(context.Background(), "nodemetadata", replica)
+})
+
 func TestUpgradesPassThrough(t *testing.T) {
 	e := newEnv(t)
-	require.NoError(t, cluster.PrepareForPlugin(t.Context()))
-	require.NoError(t, cluster.Show(t.Context(), "nodemetadata", replica))
+	require.NoError(t, showReplica())
 	config := e.configWith(cluster.Config.BearerToken)
 	url := e.program.CoreV1().RESTClient().Post().Namespace(localcluster.Namespace).Resource("pods").Name("nodemetadata-0").SubResource("portforward").URL()
 	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, config)
