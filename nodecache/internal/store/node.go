@@ -109,7 +109,8 @@ func (n *Node) fillMetadata(meta *metav1.ObjectMeta, facts []record.Fact, sizes 
 	for _, f := range facts {
 		switch f.Field() {
 		case wire.NodeLabels:
-			meta.Labels[f.Key()] = f.Value()
+			key, value := f.Entry()
+			meta.Labels[key] = value
 		case wire.NodeAnnotations:
 			meta.Annotations[f.Key()] = f.Value()
 		case wire.NodeUID:
