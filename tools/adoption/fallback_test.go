@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
@@ -64,6 +65,48 @@ func TestALostStreamLeadsToTheAPIServerAndBackWithNoSpuriousEvent(t *testing.T) 
 	disconnect(e.apiServer)
 	e.label("busy", "x", "2")
 	assert.Equal(t, "2", w.expect(watch.Modified, "busy").Labels["x"])
+}
+
+// This waits out the server's heartbeat, which is the only sign of a quiet stream's health.
+func TestASilentStreamLeadsToTheAPIServer(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a")
+	e.options.LostTimeout = soon
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+	e.service.Set(faultproxy.Fault{StallReplies: true})
+	e.label("a", "x", "y")
+	w.expect(watch.Modified, "a")
+	e.awaitSource(m, mirror.SourceAPIServer)
+	assert.Contains(t, e.log.String(), "sent nothing in time")
+}
+
+func TestAResumedStreamSendsOnlyTheNodesThatChanged(t *testing.T) {
+	e := parallelEnv(t)
+	const bulk = 50_000
+	for _, name := range []string{"a", "b"} {
+		e.add(name, func(n *corev1.Node) { n.Annotations["bulk"] = strings.Repeat("x", bulk) })
+	}
+	e.add("small")
+	counting := faultproxy.Fault{BytesPerSecond: 1 << 30} // Every byte counts as delayed.
+	e.service.Set(counting)
+	_, nodes := e.mirrored()
+	w := e.watch(nodes)
+	require.Greater(t, e.service.Delayed(), int64(2*bulk))
+	for i, reopen := range []func(){
+		func() { e.service.Cut() },
+		func() { // The first write opens a stream with every version.
+			_, err := nodes.Patch(t.Context(), e.name("small"), types.MergePatchType, []byte(`{}`), metav1.PatchOptions{})
+			require.NoError(t, err)
+		},
+		func() { e.service.Cut() },
+	} {
+		before := e.service.Delayed()
+		reopen()
+		e.label("small", "x", fmt.Sprint(i))
+		w.expect(watch.Modified, "small")
+		assert.Less(t, e.service.Delayed()-before, int64(bulk), "stream %d", i)
+	}
 }
 
 func TestAStaleReplicaLeadsToTheAPIServer(t *testing.T) {
