@@ -22,7 +22,7 @@ pin() {
 # Without these lines even the workspace would fetch the pins, which may not be pushed yet.
 replace_pins() {
 	local pin path
-	for pin in $(awk -v ours="$root/" '$1 == "replace" && index($2, ours) == 1 {print $2 "@" $3}' go.work); do
+	for pin in $(awk -v ours="$root/" '{sub(/^replace /, "")} index($1, ours) == 1 {print $1 "@" $2}' go.work); do
 		go work edit -dropreplace="$pin"
 	done
 	for pin in $(awk -v ours="$root/" 'index($1, ours) == 1 {print $1 "@" $2}' go.mod nodecache/go.mod | sort -u); do
