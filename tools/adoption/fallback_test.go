@@ -199,6 +199,28 @@ func TestWithBothDownWatchesStayAndListsGet503(t *testing.T) {
 	w.expect(watch.Modified, "a")
 }
 
+func TestAThrottledFallBackDoesNotListAgain(t *testing.T) {
+	e := parallelEnv(t)
+	e.create("a")
+	var watches atomic.Int32
+	e.config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		return roundTripper(func(r *http.Request) (*http.Response, error) {
+			if r.URL.Query().Has("watch") && watches.Add(1) == 1 {
+				return &http.Response{StatusCode: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"1"}}, Body: http.NoBody}, nil
+			}
+			return next.RoundTrip(r)
+		})
+	})
+	e.options.SyncTimeout = soon
+	disconnect(e.service)
+	m, nodes := e.mirrored()
+	w := e.watch(nodes)
+	e.label("a", "x", "y")
+	w.expect(watch.Modified, "a")
+	e.awaitSource(m, mirror.SourceAPIServer)
+	assert.Len(t, e.requests.all(), 2, "one list, and the watch that was let through")
+}
+
 func TestTheFallBackTakesUpANewToken(t *testing.T) {
 	e := parallelEnv(t)
 	e.add("a")

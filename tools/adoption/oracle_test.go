@@ -56,7 +56,7 @@ func dropUnkept(n *corev1.Node) {
 	n.Namespace, n.SelfLink, n.Generation, n.DeletionGracePeriodSeconds, n.ManagedFields = "", "", 0, nil, nil //nolint:staticcheck // Deprecated fields are filled too.
 	n.Spec.ConfigSource, n.Spec.DoNotUseExternalID, n.Spec.PodPreemptionPolicy = nil, "", nil                  //nolint:staticcheck // As above.
 	s := &n.Status
-	s.Phase, s.Images, s.VolumesInUse, s.VolumesAttached, s.Config, s.RuntimeHandlers = "", nil, nil, nil, nil, nil //nolint:staticcheck // As above.
+	s.Phase, s.Images, s.VolumesInUse, s.VolumesAttached, s.Config, s.RuntimeHandlers = "", nil, nil, nil, nil, nil
 	s.NodeInfo.Swap, s.NodeInfo.RunningInUserNamespace = nil, nil
 	if s.Features != nil && (s.Features.SupplementalGroupsPolicy == nil || !*s.Features.SupplementalGroupsPolicy) {
 		s.Features = nil

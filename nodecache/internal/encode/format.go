@@ -19,7 +19,10 @@ import (
 )
 
 // The field numbers of any Kubernetes list.
-const ListMetadata, ListItems = 1, 2
+const (
+	ListMetadata = 1
+	ListItems    = 2
+)
 
 // A protobuf body is this prefix and then a runtime.Unknown, with the object in that field.
 const protobufPrefix, unknownRaw = "k8s\x00", 2

@@ -18,6 +18,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/runtime/serializer/streaming"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 
@@ -100,9 +101,21 @@ func (f *Follower) listAndWatch(ctx context.Context) (listed bool, err error) {
 	}
 	f.set(State{FromAPIServer: true, Fresh: true})
 	for err == nil {
-		err = w.watch(ctx)
+		err = w.waitIfThrottled(ctx, w.watch(ctx))
 	}
 	return true, cmp.Or(context.Cause(ctx), fmt.Errorf("watching Nodes: %w", err))
+}
+
+// waitIfThrottled waits out a 429, and returns any other error. A new list is the last
+// thing that a busy API server needs.
+func (w *apiWatch) waitIfThrottled(ctx context.Context, err error) error {
+	if !apierrors.IsTooManyRequests(err) {
+		return err
+	}
+	w.set(State{FromAPIServer: true})
+	seconds, _ := apierrors.SuggestsClientDelay(err)
+	sleep(ctx, wait.Jitter(time.Duration(max(seconds, 1))*time.Second, 0.2))
+	return ctx.Err()
 }
 
 func (w *apiWatch) nodes() *rest.Request {
@@ -191,6 +204,7 @@ func (w *apiWatch) watch(ctx context.Context) error {
 		return err
 	}
 	defer body.Close()
+	w.set(State{FromAPIServer: true, Fresh: true})
 	opened, scheme := time.Now(), runtime.NewScheme()
 	decoder := streaming.NewDecoder(protobuf.LengthDelimitedFramer.NewFrameReader(body), protobuf.NewRawSerializer(scheme, scheme))
 	for {
