@@ -121,7 +121,7 @@ func oldRunsArePrunedOnlyByAnExplicitLimit(x stage) {
 
 	var made []string
 	for i, result := range []string{"SUCCEEDED", "FAILED", "SUCCEEDED", "SUCCEEDED", "FAILED", "SUCCEEDED"} {
-		j := c.tick(time.Duration(10 - i))
+		j := c.tick(10 - i)
 		c.finish(j, result)
 		made = append(made, j.Name)
 	}
@@ -137,7 +137,7 @@ func runsLeaveNoMoreClustersThanTheirHistory(x stage) {
 	c := x.steppedCronJob("c", fmt.Sprintf(`{"jobTemplate":{"clusterSelector":null,"rayClusterSpec":%s}}`, template))
 	var last *rayv1.RayJob
 	for i := range 3 {
-		last = c.tick(time.Duration(10 - i))
+		last = c.tick(10 - i)
 		c.finish(last, "FAILED")
 	}
 	assert.Equal(x.t, last.Status.RayClusterName, x.awaitClusters(1)[0].Name)
