@@ -92,7 +92,7 @@ func (m *Mirror) isAheadOf(r read, v *view) bool {
 func (m *Mirror) unready(request *http.Request, err error) (*http.Response, error) {
 	switch {
 	case err == nil || m.serving.Err() != nil:
-		return nil, nil
+		return nil, nil //nolint:nilerr // The API server words the refusal.
 	case request.Context().Err() != nil:
 		return nil, err
 	default:

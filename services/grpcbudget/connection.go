@@ -204,7 +204,7 @@ func (c *connection) victim(n int) (victim *connection) {
 func (c *connection) abort(reason string) {
 	c.budget.refusals.WithLabelValues(reason).Inc()
 	c.release()
-	go c.Conn.Close() //nolint:errcheck // It waits for reads and writes, so it cannot run under the lock.
+	go c.Conn.Close() // It waits for reads and writes, so it cannot run under the lock.
 }
 
 func (c *connection) release() {

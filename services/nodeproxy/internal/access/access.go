@@ -81,7 +81,7 @@ func (r *Reviewer) MayReadNodes(ctx context.Context, authorization string) (bool
 	select {
 	case result := <-r.flights.DoChan(key, func() (any, error) { return r.renew(ctx, key, authorization) }):
 		if granted { // Only a verdict ends a grant.
-			return result.Err != nil || result.Val.(bool), nil
+			return result.Err != nil || result.Val.(bool), nil //nolint:nilerr // A review that fails leaves the grant standing.
 		}
 		return result.Val.(bool), result.Err
 	case <-tooSlow:
