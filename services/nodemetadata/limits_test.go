@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -15,6 +16,7 @@ import (
 	"google.golang.org/grpc/status"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/client"
 	v1 "github.com/nodewell-io/nodewell/proto/nodemetadata/v1"
@@ -101,4 +103,27 @@ func TestAGreedyAccountLeavesRoomForAnother(t *testing.T) {
 	watch(t, other, &v1.WatchNodesRequest{Names: []string{"contested"}})
 	_, err = other.ListNodes(t.Context(), &v1.ListNodesRequest{Names: []string{"contested"}})
 	assert.NoError(t, err)
+}
+
+// Once its connection has aged, a client has two: the old one with its watch of Nodes,
+// and a new one with a watch of the replica's health.
+func TestTheChartsLimitHoldsAClientOnEachNode(t *testing.T) {
+	const clients, connectionsEach = 5000, 2
+	encoded, err := os.ReadFile("../../deploy/chart/values.yaml")
+	require.NoError(t, err)
+	var values struct {
+		Nodemetadata struct{ Resources corev1.ResourceRequirements }
+	}
+	require.NoError(t, yaml.Unmarshal(encoded, &values))
+
+	daemon := start(t, cluster)
+	ctx := bearing(t.Context(), token(t, account(t, "daemonset", "reader"), client.Audience))
+	for range connectionsEach {
+		stream, err := narrow(t, daemon.Address).WatchNodes(ctx, &v1.WatchNodesRequest{Names: []string{"absent"}})
+		require.NoError(t, err)
+		_, err = stream.Recv()
+		require.NoError(t, err)
+	}
+	forOneAccount := callerBytes(int(values.Nodemetadata.Resources.Limits.Memory().Value())) / 8 * 7
+	assert.LessOrEqual(t, clients*metric(t, daemon, "nodewell_grpc_held_bytes"), forOneAccount)
 }

@@ -32,7 +32,7 @@ import (
 const (
 	mebibyte = 1 << 20
 	// chartLimit is nodemetadata's memory limit in the chart.
-	chartLimit = 1024 * mebibyte
+	chartLimit = 1280 * mebibyte
 )
 
 // overload is one replica, an account that crowds it, and another that reads Nodes.
