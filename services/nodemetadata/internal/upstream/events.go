@@ -93,7 +93,7 @@ func decodeEvent(frame []byte) (event, error) {
 	kind := watch.EventType(r.Find(frame, eventType).Bytes)
 	object, err := unwrap(r.Find(r.Find(frame, eventObject).Bytes, extensionRaw).Bytes)
 	if err := cmp.Or(r.Err, err); err != nil {
-		return event{}, fmt.Errorf("decoding an event: %w", err)
+		return event{}, fmt.Errorf("%w: %w", errUnreadable, err)
 	}
 	if kind == watch.Error {
 		var status metav1.Status

@@ -89,7 +89,8 @@ func TestWhatCostsAList(t *testing.T) {
 			w.end()
 			s.probed("9")
 		},
-		"an unreadable event": func(_ *script, w *exchange) { w.start(http.StatusOK).send(watch.Bookmark, node("", "")) },
+		"an undecodable frame": func(_ *script, w *exchange) { w.start(http.StatusOK).write([]byte{0, 0, 0, 1, 0xff}) },
+		"an unreadable event":  func(_ *script, w *exchange) { w.start(http.StatusOK).send(watch.Bookmark, node("", "")) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			scripted(t, func(_ *testing.T, s *script) {
