@@ -42,9 +42,10 @@ const (
 //	FAILED_PRECONDITION The projection names a field or an annotation that this
 //	                    server does not keep. The message names the flag that
 //	                    would keep it.
-//	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
-//	                    watches; back off. Also gRPC's own answer to a request
-//	                    of more than 1 MiB.
+//	RESOURCE_EXHAUSTED  The caller is over its limit of calls, open watches or
+//	                    memory, or its watch has fallen too far behind; back
+//	                    off. Also gRPC's own answer to a request of more than
+//	                    1 MiB.
 //	UNAVAILABLE         The cache has not synced yet, the server is stopping, or
 //	                    the API server is needed and did not answer. It says
 //	                    nothing about any Node; back off and retry.
@@ -155,9 +156,10 @@ type NodeMetadata_WatchNodesClient = grpc.ServerStreamingClient[WatchNodesRespon
 //	FAILED_PRECONDITION The projection names a field or an annotation that this
 //	                    server does not keep. The message names the flag that
 //	                    would keep it.
-//	RESOURCE_EXHAUSTED  The caller is over its limit of calls or of open
-//	                    watches; back off. Also gRPC's own answer to a request
-//	                    of more than 1 MiB.
+//	RESOURCE_EXHAUSTED  The caller is over its limit of calls, open watches or
+//	                    memory, or its watch has fallen too far behind; back
+//	                    off. Also gRPC's own answer to a request of more than
+//	                    1 MiB.
 //	UNAVAILABLE         The cache has not synced yet, the server is stopping, or
 //	                    the API server is needed and did not answer. It says
 //	                    nothing about any Node; back off and retry.
