@@ -14,7 +14,8 @@ require (
 	github.com/klauspost/cpuid/v2 v2.4.0
 	github.com/liggitt/tabwriter v0.0.0-20181228230101-89fcab3d43de
 	github.com/magiconair/properties v1.8.10
-	github.com/nodewell-io/nodewell/proto v0.0.0-20270102120215-cb48d70448cf
+	github.com/nodewell-io/nodewell/nodecache v0.0.0-20270104183144-53575c04a433
+	github.com/nodewell-io/nodewell/proto v0.0.0-20270104183140-e3b4b05c1ecb
 	github.com/prometheus/client_golang v1.24.0
 	github.com/prometheus/client_model v0.6.2
 	github.com/prometheus/common v0.70.0
@@ -48,6 +49,7 @@ require (
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/json v0.0.0-20250730193827-2d320260d730
 	sigs.k8s.io/kueue v0.17.8
+	sigs.k8s.io/randfill v1.0.0
 	sigs.k8s.io/yaml v1.6.0
 )
 
@@ -110,6 +112,5 @@ require (
 	k8s.io/kube-openapi v0.0.0-20260721132016-d427ff9ee9ad // indirect
 	sigs.k8s.io/kustomize/api v0.21.1 // indirect
 	sigs.k8s.io/kustomize/kyaml v0.21.1 // indirect
-	sigs.k8s.io/randfill v1.0.0 // indirect
 	sigs.k8s.io/structured-merge-diff/v6 v6.4.2 // indirect
 )
