@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +19,8 @@ import (
 
 	"github.com/prometheus/procfs"
 	"github.com/stretchr/testify/require"
+
+	"github.com/nodewell-io/nodewell/tools/localcluster"
 )
 
 const megabyte = 1e6
@@ -73,18 +74,10 @@ func (m *meter) usage() usage {
 	}
 }
 
-var heapAlloc = regexp.MustCompile(`# HeapAlloc = (\d+)`)
-
-// liveHeap asks a Go program's pprof endpoint how many bytes survive a collection.
-// That costs the program memory and CPU, so read its usage first.
+// liveHeap costs the program memory and CPU, so read its usage first.
 func liveHeap(t *testing.T, pprofAddress string) float64 {
 	t.Helper()
-	fetch(t, "http://"+pprofAddress+"/debug/pprof/heap?gc=1&debug=1") // A sync.Pool takes two collections to empty.
-	match := heapAlloc.FindStringSubmatch(fetch(t, "http://"+pprofAddress+"/debug/pprof/heap?gc=1&debug=1"))
-	require.NotNil(t, match)
-	size, err := strconv.ParseFloat(match[1], 64)
-	require.NoError(t, err)
-	return size
+	return must(localcluster.LiveHeap(t.Context(), pprofAddress))(t)
 }
 
 func fetch(t *testing.T, url string) string {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	_ "github.com/nodewell-io/nodewell/nodecache" // Ties the cached result to what the example controller imports.
 	"github.com/nodewell-io/nodewell/tools/programs"
 )
 
@@ -60,6 +61,7 @@ func TestPastedLinesWork(t *testing.T) {
 		_, err := programs.Binary(t.Context(), pkg) // Ties this test's cached result to their sources.
 		require.NoError(t, err)
 	}
+	require.FileExists(t, "../../"+exampleController) // And to this one.
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
 	tmp := t.TempDir()
@@ -69,6 +71,8 @@ func TestPastedLinesWork(t *testing.T) {
 	assert.Equal(t, workers, strings.Count(story, "-rack-000,zone=us-west-2"), story)
 	assert.Contains(t, story, "nodemetadata holds 20 Nodes")
 	assert.Contains(t, story, "In the way: train-1 (force deleted)")
+	const heapAndGPUs = ` +[\d.]+ MB +\d+ MB +us-west-2a=24,us-west-2b=24,us-west-2c=16,us-west-2d=16\n`
+	assert.Regexp(t, `without the line +[1-9]\d*`+heapAndGPUs+`with it +0`+heapAndGPUs, story)
 
 	var pasted strings.Builder
 	for line := range strings.Lines(story) {

@@ -57,7 +57,7 @@ func run(ctx context.Context, nodes int, once bool) error {
 	defer cluster.Stop()
 
 	d := &demo{nodes: nodes, cluster: cluster}
-	story := []func(context.Context) error{d.createNodes, d.startNodeMetadata, d.labelRacks, d.holdBackAPod, d.startRayop, d.deliverLabels, d.colocateSpark, d.showMemory}
+	story := []func(context.Context) error{d.createNodes, d.startNodeMetadata, d.labelRacks, d.holdBackAPod, d.startRayop, d.deliverLabels, d.colocateSpark, d.compareControllers, d.showMemory}
 	if !once {
 		story = append(story, d.suggestCommands, stayUp)
 	}
@@ -76,7 +76,7 @@ func (d *demo) createNodes(ctx context.Context) error {
 
 func (d *demo) startNodeMetadata(ctx context.Context) (err error) {
 	fmt.Println("Starting nodemetadata, the shared Node cache, with TLS and authentication")
-	d.nodeMetadata, err = d.cluster.StartNodeMetadata(ctx)
+	d.nodeMetadata, err = d.cluster.StartNodeMetadata(ctx, "--record=full")
 	return err
 }
 
@@ -85,17 +85,22 @@ func (d *demo) showMemory(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// On macOS the process's own metrics lack its resident memory.
-	rss, err := programs.Output(exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(d.nodeMetadata.PID())))
+	resident, err := residentBytes(ctx, d.nodeMetadata.Process)
 	if err != nil {
 		return err
+	}
+	fmt.Printf("nodemetadata holds %.0f Nodes, and its whole process takes %.0f MB of memory.\n", metrics.Sum("nodemetadata_nodes"), resident/1e6)
+	return nil
+}
+
+// residentBytes asks ps, since on macOS a process's own metrics lack its resident memory.
+func residentBytes(ctx context.Context, process *localcluster.Process) (float64, error) {
+	rss, err := programs.Output(exec.CommandContext(ctx, "ps", "-o", "rss=", "-p", strconv.Itoa(process.PID())))
+	if err != nil {
+		return 0, err
 	}
 	kibibytes, err := strconv.ParseFloat(rss, 64)
-	if err != nil {
-		return err
-	}
-	fmt.Printf("nodemetadata holds %.0f Nodes, and its whole process takes %.0f MB of memory.\n", metrics.Sum("nodemetadata_nodes"), kibibytes*1024/1e6)
-	return nil
+	return kibibytes * 1024, err
 }
 
 func stayUp(ctx context.Context) error {
