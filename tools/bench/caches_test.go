@@ -63,9 +63,9 @@ func listens(address string) func(context.Context) error {
 	}
 }
 
-func startNodeMetadata(t *testing.T, c *localcluster.Cluster) (nodeCache, *localcluster.Daemon) {
+func startNodeMetadata(t *testing.T, c *localcluster.Cluster, flags ...string) (nodeCache, *localcluster.Daemon) {
 	t.Helper()
-	daemon, err := c.StartNodeMetadata(t.Context())
+	daemon, err := c.StartNodeMetadata(t.Context(), flags...)
 	require.NoError(t, err)
 	received := func() int {
 		metrics, err := daemon.Metrics(t.Context())

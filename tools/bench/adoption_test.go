@@ -1,0 +1,223 @@
+//go:build bench
+
+package bench
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/nodewell-io/nodewell/tools/faultproxy"
+	"github.com/nodewell-io/nodewell/tools/fleet"
+	"github.com/nodewell-io/nodewell/tools/localcluster"
+	"github.com/nodewell-io/nodewell/tools/programs"
+)
+
+// TestAdoption runs one controller-runtime program on the cache, the transport and the
+// sidecar, beside the same program with a stock informer and with a hand-written transform.
+// It does so at a tenth of NODES and at NODES. The shape is Kueue's unless a row says otherwise.
+func TestAdoption(t *testing.T) {
+	program, usual := filepath.Join(t.TempDir(), "reader"), size(t, "NODES", 5000)
+	require.GreaterOrEqual(t, usual, 20, "NODES")
+	require.NoError(t, programs.BuildTool(t.Context(), "./tools/bench/reader", program))
+	c := localcluster.ForTest(t, localcluster.Options{})
+
+	var empty map[string]float64
+	require.True(t, t.Run("0", func(t *testing.T) { empty = startAdoptionSite(t, c, program, 0).heaps() }))
+	registered := 0
+	for _, n := range []int{usual / 10, usual} {
+		require.NoError(t, fleet.InParallel(t.Context(), n-registered, func(ctx context.Context, i int) error {
+			return fleet.HalfGPU.Register(ctx, c.Client.CoreV1().Nodes(), registered+i)
+		}))
+		registered = n
+		t.Run(strconv.Itoa(n), func(t *testing.T) {
+			s := startAdoptionSite(t, c, program, n)
+			s.measureSync()
+			s.measureRound()
+			s.measureReads()
+			s.measureHeaps(empty)
+			s.measureRequests()
+			s.measureResume()
+			s.measureOutage()
+			atMost(t, "the sidecar's peak RSS through all of that, MB", s.sidecar.usage().peakRSS/megabyte, 40)
+		})
+	}
+}
+
+// table prints one row for each reader.
+func (s *adoptionSite) table(title, heading string, readers []*reader, cells func(*reader) string) {
+	rows := []string{"reader\t" + heading}
+	for _, r := range readers {
+		rows = append(rows, r.name+"\t"+cells(r))
+	}
+	table(fmt.Sprintf("%s; %d Nodes", title, s.n), rows...)
+}
+
+// measureSync covers all from the making of the manager until its handler has had every Node.
+func (s *adoptionSite) measureSync() {
+	samples := map[*reader][]time.Duration{}
+	for r, stats := range statsOf(s.readers()) {
+		samples[r] = append(samples[r], stats.SyncCPU)
+	}
+	for _, r := range []*reader{s.cache, s.transform, s.cache, s.transform} {
+		require.NoError(s.t, r.Restart(s.t.Context()))
+		stats := r.stats()
+		require.Equal(s.t, s.n, stats.Added, r.name)
+		samples[r] = append(samples[r], stats.SyncCPU)
+	}
+	median := func(r *reader) time.Duration { return percentile(samples[r], 0.5) }
+	s.table("The sync", "CPU, median\tsyncs", s.readers(), func(r *reader) string {
+		return fmt.Sprintf("%v\t%d", median(r).Round(100*time.Microsecond), len(samples[r]))
+	})
+	atMost(s.t, "the cache's CPU for the sync, of the transform's", median(s.cache).Seconds()/median(s.transform).Seconds(), 0.4)
+}
+
+// measureRound includes one real change after the round, and all that a reader does while idle.
+func (s *adoptionSite) measureRound() {
+	updates, lean, full := s.full.updates(), s.lean.usage(), s.full.usage()
+	before := statsOf(s.readers())
+	require.NoError(s.t, fleet.Round(s.t.Context(), s.Client.CoreV1().Nodes(), s.n, s.n)) // The size is a round that is new to every Node.
+	s.toggleCordon(s.readers()...)()
+	after := statsOf(s.readers())
+	require.Eventually(s.t, func() bool { return s.full.updates() > updates+s.n }, time.Minute, 200*time.Millisecond, "nodemetadata missed the round")
+
+	events := func(r *reader) int { return after[r].eventsSince(before[r], 1) }
+	cpu := func(r *reader) time.Duration { return after[r].CPU - before[r].CPU }
+	for _, r := range s.informers() {
+		require.Equal(s.t, s.n, events(r), "%s missed the round", r.name)
+	}
+	s.table("A round", "events\tCPU", s.readers(), func(r *reader) string {
+		return fmt.Sprintf("%d\t%v", events(r), cpu(r).Round(100*time.Microsecond))
+	})
+	fmt.Printf("nodemetadata's CPU: %v lean, %v full\n", s.lean.usage().cpu-lean.cpu, s.full.usage().cpu-full.cpu)
+	atMost(s.t, "events from the mirror", sumOver(s.mirrored(), events), 0)
+	for _, r := range []*reader{s.cache, s.transport} {
+		atMost(s.t, "the "+r.name+"'s CPU for a round, of the transform's", cpu(r).Seconds()/cpu(s.transform).Seconds(), 0.02)
+	}
+}
+
+func sumOver(readers []*reader, count func(*reader) int) (sum float64) {
+	for _, r := range readers {
+		sum += float64(count(r))
+	}
+	return sum
+}
+
+func (s *adoptionSite) measureReads() {
+	readers := []*reader{s.stock, s.transform, s.cache, s.transport}
+	// Each turn allocates several times the largest heap, so that every reader pays for its collections.
+	get := s.readInTurns(readers, "get", 5*s.n, 1)
+	list := s.readInTurns(readers, "list", 5, s.n)
+	selected := s.readInTurns(readers, "select", 60, (s.n+22)/24) // The second of 24 pools.
+	s.table("CPU for one read", "Get\tList\tList of one pool in 24", readers, func(r *reader) string {
+		return fmt.Sprintf("%v\t%v\t%v", get[r], list[r].Round(time.Microsecond), selected[r].Round(time.Microsecond))
+	})
+	ratio := func(cpu map[*reader]time.Duration) float64 {
+		return cpu[s.cache].Seconds() / cpu[s.transform].Seconds()
+	}
+	atMost(s.t, "the cache's Get, of the transform's", ratio(get), 0.8)
+	atMost(s.t, "its List", ratio(list), 0.8)
+	atMost(s.t, "its List by selector", ratio(selected), 0.8)
+}
+
+// readInTurns returns the mean CPU of one call, which must give that many Nodes. Turns let
+// whatever else the machine is doing fall on all readers alike.
+func (s *adoptionSite) readInTurns(readers []*reader, kind string, calls, nodes int) map[*reader]time.Duration {
+	const turns = 5
+	cpu, labels := map[*reader]time.Duration{}, map[int]bool{}
+	for range turns {
+		for _, r := range readers {
+			var got struct {
+				CPU           time.Duration
+				Nodes, Labels int
+			}
+			r.ask(fmt.Sprintf("/read?kind=%s&calls=%d&nodes=%d", kind, calls, s.n), &got)
+			require.Equal(s.t, calls*nodes, got.Nodes, "%s, %s", r.name, kind)
+			cpu[r] += got.CPU / time.Duration(turns*calls)
+			labels[got.Labels] = true
+		}
+	}
+	require.Len(s.t, labels, 1, "every reader must return as many labels")
+	return cpu
+}
+
+// measureHeaps comes after the round and the reads, so that it counts whatever they left behind.
+func (s *adoptionSite) measureHeaps(empty map[string]float64) {
+	heaps := s.heaps()
+	perNode := func(name string) float64 {
+		require.Greater(s.t, heaps[name], empty[name], "%s holds no Nodes", name)
+		return (heaps[name] - empty[name]) / float64(s.n)
+	}
+	s.table("Live heap", "for each Node\tin all", s.readers(), func(r *reader) string {
+		return fmt.Sprintf("%.0f B\t%.1f MB", perNode(r.name), heaps[r.name]/megabyte)
+	})
+	atMost(s.t, "the cache's heap per Node, B", perNode(s.cache.name), 1500)
+	atMost(s.t, "that, of the transform's", perNode(s.cache.name)/perNode(s.transform.name), 1.0/8)
+	atMost(s.t, "the transport's with four labels, B", perNode(s.narrowTransport.name), 3500)
+	atMost(s.t, "nodemetadata's with the lean record, B", perNode("lean"), 600)
+	atMost(s.t, "nodemetadata's with the full record, B", perNode("full"), 1400)
+}
+
+func (s *adoptionSite) measureRequests() {
+	for _, r := range s.informers() {
+		require.Positive(s.t, r.nodeRequests(), "the audit log lacks %s", r.name)
+	}
+	fmt.Println()
+	atMost(s.t, "Node requests of the cache, transport and sidecar in the audit log", sumOver(s.mirrored(), (*reader).nodeRequests), 0)
+}
+
+// measureResume cuts a cache off for five seconds, in which one Node changes.
+func (s *adoptionSite) measureResume() {
+	link := must(faultproxy.Start(s.replicas[0].Address))(s.t)
+	defer link.Close()
+	counting := faultproxy.Fault{BytesPerSecond: 1 << 40} // Slows nothing, but counts every byte as delayed.
+	replies := func() float64 { return float64(link.Delayed() - link.Requests()) }
+	link.Set(counting)
+	r := s.startMirrored("resuming cache", "cache", kueueShape, link.Address())
+	defer r.Kill()
+
+	link.Set(faultproxy.Fault{Refuse: true})
+	require.Positive(s.t, link.Cut(), "the cut did not strike")
+	synced, await := replies(), s.toggleCordon(append(s.mirrored(), r)...)
+	time.Sleep(5 * time.Second)
+	require.Zero(s.t, r.stats().Cordons, "the cache was not cut off")
+	link.Set(counting)
+	await()
+	resumed := replies() - synced
+	require.Zero(s.t, r.nodeRequests(), "the change came from the API server")
+
+	table(fmt.Sprintf("Bytes from nodemetadata, with TLS; %d Nodes", s.n), fmt.Sprintf("the first sync\t%.0f", synced), fmt.Sprintf("a resume after 5 s\t%.0f", resumed))
+	atMost(s.t, "a resume, B for each unchanged Node", resumed/float64(s.n-1), 60)
+}
+
+// measureOutage kills both replicas, and changes a Node at once.
+func (s *adoptionSite) measureOutage() {
+	readers, heaps := s.mirrored(), s.heaps()
+	before := statsOf(readers)
+	for _, replica := range s.replicas {
+		replica.Kill()
+	}
+	killed := time.Now()
+	s.toggleCordon(readers...)()
+	delay := time.Since(killed)
+	s.toggleCordon(readers...)() // Any spurious event of the switch comes before this one.
+	for _, r := range readers {
+		require.Eventually(s.t, func() bool { return r.nodeRequests() > 0 }, time.Minute, 200*time.Millisecond, "%s did not fall back", r.name)
+	}
+
+	after, heapsAfter := statsOf(readers), s.heaps()
+	spurious := func(r *reader) int { return after[r].eventsSince(before[r], 2) }
+	s.table("Both replicas killed", "spurious events\tlive heap before\tafter", readers, func(r *reader) string {
+		return fmt.Sprintf("%d\t%.2f MB\t%.2f MB", spurious(r), heaps[r.name]/megabyte, heapsAfter[r.name]/megabyte)
+	})
+	atMost(s.t, "seconds until a change has reached them all", delay.Seconds(), 35)
+	atMost(s.t, "spurious events", sumOver(readers, spurious), 0)
+	for _, r := range []*reader{s.cache, s.transport} {
+		atMost(s.t, "the "+r.name+"'s live heap, of what it was", heapsAfter[r.name]/heaps[r.name], 1.1)
+	}
+}
