@@ -97,7 +97,7 @@ dist: cross ## Build archives, the chart and a plain manifest into dist/release.
 pin: ## Pin each module to the last commits that changed proto/ and nodecache/.
 	@tools/scripts/pin.sh
 
-check-install: ## Check go install and the client's dependencies on a clone of HEAD.
+check-install: ## Check the pins, go install and importing our modules, on a clone of HEAD.
 	@tools/scripts/check-install.sh $(notdir $(BINARIES))
 
 cross:
