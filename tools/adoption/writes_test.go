@@ -244,6 +244,33 @@ func TestAComputedPatchChangesOnlyWhatWasEdited(t *testing.T) {
 	})
 }
 
+func TestACopysConditionsMayNotEraseTheirTransitionTimes(t *testing.T) {
+	onEveryFront(t, func(t *testing.T, e *env, start startWriter) {
+		before := e.add("a")
+		require.NotZero(t, before.Status.Conditions[0].LastTransitionTime)
+		c := start(e)
+		node := e.cachedNode(c, "a")
+		patch, err := json.Marshal(map[string]any{
+			"apiVersion": "v1", "kind": "Node", "metadata": map[string]any{"name": node.Name},
+			"status": map[string]any{"conditions": node.Status.Conditions},
+		})
+		require.NoError(t, err)
+		for patchType, options := range map[types.PatchType]metav1.PatchOptions{
+			types.StrategicMergePatchType: {}, types.ApplyPatchType: {FieldManager: "test", Force: new(true)},
+		} {
+			_, err = c.nodes.Patch(t.Context(), node.Name, patchType, patch, options, "status")
+			assert.True(t, apierrors.IsForbidden(err), "%s: %v", patchType, err)
+			assert.ErrorContains(t, err, "lastTransitionTime", patchType)
+		}
+		assert.Equal(t, before.Status.Conditions, e.get("a").Status.Conditions)
+
+		computed := client.StrategicMergeFrom(node.DeepCopy())
+		node.Status.Conditions = append(node.Status.Conditions, corev1.NodeCondition{Type: "Mine", Status: corev1.ConditionTrue})
+		require.NoError(t, c.Status().Patch(t.Context(), node, computed), "a new condition has no time to lose")
+		assert.Subset(t, e.get("a").Status.Conditions, before.Status.Conditions)
+	})
+}
+
 func TestAJSONPatchMayNotCreateAMapThatOnlyLooksAbsent(t *testing.T) {
 	onEveryFront(t, func(t *testing.T, e *env, start startWriter) {
 		before := e.add("a")

@@ -67,6 +67,18 @@ func TestAPatchMayNotReplaceWhatIsPartial(t *testing.T) {
 	}
 }
 
+func TestOnlyAShapeWithBlankTransitionTimesRefusesANullOne(t *testing.T) {
+	for patchType, patch := range map[types.PatchType]string{
+		strategic:            `{"status":{"conditions":[{"type":"A","lastTransitionTime":null}]}}`,
+		types.ApplyPatchType: "status:\n  conditions:\n  - {type: A, lastTransitionTime: null}\n",
+	} {
+		for text, refused := range map[string]bool{"conditions": true, "condition_times": false, "labels": false} {
+			assert.Equal(t, refused, partial(t, text).ReplacedBy(patchType, []byte(patch)) != "", "%s: %s", text, patch)
+		}
+	}
+	assert.Empty(t, partial(t, "conditions").ReplacedBy(strategic, []byte(`{"status":{"conditions":[{"type":"A"}]}}`)))
+}
+
 // Each value that a narrow copy lacks has the word "hidden".
 const wholeNode = `{
 "metadata":{"name":"a","labels":{"a":"1","hidden":"1"},"annotations":{"hidden":"1"},"ownerReferences":[{"uid":"hidden"}]},

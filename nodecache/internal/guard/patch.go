@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/nodewell-io/nodewell/nodecache/internal/shape"
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
@@ -32,6 +33,8 @@ const (
 type Partial struct {
 	kind   kind
 	fields map[string]*Partial
+	// blankTimes says of a whole Node that it shows conditions without their transition times.
+	blankTimes bool
 }
 
 // For returns what is partial in a Node of that shape.
@@ -53,13 +56,19 @@ func For(s *shape.Shape) *Partial {
 	unlessShown(wire.NodePodCIDRs, spec, "podCIDRs", keyedList)
 	unlessShown(wire.NodeCapacity, status, "capacity", object)
 	unlessShown(wire.NodeAllocatable, status, "allocatable", object)
-	return &Partial{fields: map[string]*Partial{"metadata": {fields: metadata}, "spec": {fields: spec}, "status": {fields: status}}}
+	return &Partial{
+		fields:     map[string]*Partial{"metadata": {fields: metadata}, "spec": {fields: spec}, "status": {fields: status}},
+		blankTimes: s.Has(wire.NodeConditions) && !s.Has(wire.NodeConditionTimes),
+	}
 }
 
 // ReplacedBy returns the path of a partial field that a patch would replace or delete,
-// such as ".metadata.labels", or "" if there is none. A patch that is not JSON is left
-// for the API server to refuse. So is an apply, which only merges.
+// such as ".metadata.labels", or "" if there is none. A patch that is malformed is
+// left for the API server to refuse.
 func (p *Partial) ReplacedBy(patchType types.PatchType, patch []byte) string {
+	if patchType == types.ApplyPatchType {
+		patch, _ = yaml.ToJSON(patch)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(patch))
 	decoder.UseNumber() // A number too large for a float must not hide the rest.
 	var value any
@@ -67,8 +76,12 @@ func (p *Partial) ReplacedBy(patchType types.PatchType, patch []byte) string {
 		return ""
 	}
 	switch patchType {
-	case types.MergePatchType, types.StrategicMergePatchType:
-		return p.replacedByMerge("", value, patchType == types.StrategicMergePatchType)
+	case types.MergePatchType:
+		return p.replacedByMerge("", value, false)
+	case types.StrategicMergePatchType:
+		return cmp.Or(p.replacedByMerge("", value, true), p.erasedTime(value))
+	case types.ApplyPatchType: // It merges maps and keyed lists, even when they are null.
+		return p.erasedTime(value)
 	case types.JSONPatchType:
 		operations, _ := value.([]any)
 		return p.replacedByOperations(operations)
@@ -93,6 +106,26 @@ func (p *Partial) replacedByMerge(path string, value any, strategic bool) string
 		}
 	}
 	return ""
+}
+
+// erasedTime finds a copy's condition that is sent whole. Its blank transition time is
+// encoded as null, which erases the real one even where conditions are merged by type.
+func (p *Partial) erasedTime(patch any) string {
+	node, _ := patch.(map[string]any)
+	status, _ := node["status"].(map[string]any)
+	conditions, _ := status["conditions"].([]any)
+	// A patch computed from two copies has this key, and sends only new conditions whole.
+	_, computed := status["$setElementOrder/conditions"]
+	if p.blankTimes && !computed && slices.ContainsFunc(conditions, nullsTime) {
+		return ".status.conditions[].lastTransitionTime"
+	}
+	return ""
+}
+
+func nullsTime(condition any) bool {
+	fields, _ := condition.(map[string]any)
+	time, named := fields["lastTransitionTime"]
+	return named && time == nil
 }
 
 // replacesObject finds the directives of a strategic patch that drop the keys it does not name.
