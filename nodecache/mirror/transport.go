@@ -53,7 +53,7 @@ func (t *transport) serve(request *http.Request, r read) (*http.Response, error)
 	v := m.acquire(r.selector)
 	if v == nil {
 		// Only once, as the API server may give the same version to the list that follows.
-		if r.kind == watchFromVersion && m.issued.take(r.version) {
+		if r.kind == watchFromVersion && m.serving.Err() != nil && m.issued.take(r.version) {
 			return respondWithWatch(request, r, expiredWatch(context.Cause(m.serving))), nil
 		}
 		return nil, nil

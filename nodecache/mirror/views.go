@@ -12,6 +12,10 @@ import (
 	"github.com/nodewell-io/nodewell/proto/nodemetadata/wire"
 )
 
+// maxViews bounds what a program that lists by many selectors costs: a store for each,
+// and one of the watches that nodemetadata allows its account.
+const maxViews = 32
+
 // view is the Nodes of one label selector, and what keeps them current.
 type view struct {
 	selector string
@@ -33,7 +37,7 @@ type views struct {
 }
 
 // acquire returns a selector's view, which it starts if need be. The caller must release it.
-// It returns nil if the mirror has stopped serving.
+// It returns nil if the mirror has stopped serving, or has no room for another view.
 func (m *Mirror) acquire(selector string) *view {
 	m.views.mu.Lock()
 	defer m.views.mu.Unlock()
@@ -42,6 +46,9 @@ func (m *Mirror) acquire(selector string) *view {
 	}
 	v := m.views.bySelector[selector]
 	if v == nil {
+		if len(m.views.bySelector) >= maxViews {
+			return nil
+		}
 		v = m.startView(selector)
 	}
 	v.readers++

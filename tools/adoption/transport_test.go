@@ -339,3 +339,28 @@ func TestAClientsTimeoutEndsAWaitingList(t *testing.T) {
 	assert.Error(t, err)
 	assert.Empty(t, e.requests.all())
 }
+
+// A proxy serves every list, and its program may list with another selector for each Node.
+func TestSelectorsPastTheLimitAreLeftToTheAPIServer(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a")
+	e.options.ServeAllLists, e.options.ResumeWindow = true, never
+	m, nodes := e.mirrored()
+	const limit = 32
+	for i := range limit {
+		_, err := nodes.List(t.Context(), metav1.ListOptions{LabelSelector: fmt.Sprintf("%s,!absent%d", e.selector, i)})
+		require.NoError(t, err)
+	}
+	require.Empty(t, e.requests.all())
+
+	list := e.list(nodes)
+	assert.Empty(t, list.Items[0].GenerateName)
+	w := e.watchFrom(nodes, list.ResourceVersion)
+	e.label("a", "x", "y")
+	assert.Empty(t, w.expect(watch.Modified, "a").GenerateName)
+	assert.Equal(t, limit, m.Status().Nodes)
+
+	list, err := nodes.List(t.Context(), metav1.ListOptions{LabelSelector: e.selector + ",!absent0"})
+	require.NoError(t, err)
+	assert.Equal(t, mirror.PartialCopy, list.Items[0].GenerateName, "a selector in use is still served")
+}
