@@ -3,6 +3,7 @@ package nodecache
 import (
 	"fmt"
 	"maps"
+	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -41,6 +42,7 @@ func newInformer(source toolscache.ListerWatcher, metadataOnly bool, resync time
 
 // SetTransform applies transform to a whole object as it is stored, and to a packed one as it is built.
 func (i *informer) SetTransform(transform toolscache.TransformFunc) error {
+	transform = oneAtATime(transform)
 	err := i.SharedIndexInformer.SetTransform(func(object any) (any, error) {
 		s, ok := object.(*stub)
 		if !ok || s.whole == nil || transform == nil {
@@ -53,6 +55,19 @@ func (i *informer) SetTransform(transform toolscache.TransformFunc) error {
 		i.transform = transform
 	}
 	return err
+}
+
+// oneAtATime keeps a stock informer's promise to a transform, which may have state and no lock.
+func oneAtATime(transform toolscache.TransformFunc) toolscache.TransformFunc {
+	if transform == nil {
+		return nil
+	}
+	var mu sync.Mutex
+	return func(object any) (any, error) {
+		mu.Lock()
+		defer mu.Unlock()
+		return transform(object)
+	}
 }
 
 // object returns what a stub stands for. Anything else it returns as it is.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	goruntime "runtime"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -232,6 +234,33 @@ func TestATransformCannotRemoveTheMarkAndItsErrorReachesTheReader(t *testing.T) 
 	var list corev1.NodeList
 	assert.NoError(t, c.List(t.Context(), &list))
 	assert.Len(t, list.Items, 1, "one Node holds up no other")
+}
+
+// A stock informer makes one call at a time, so a transform may keep state without a lock.
+func TestATransformIsNeverCalledConcurrently(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a")
+	var calls, overlaps atomic.Int32
+	c := e.onCache(e.withNodeOptions(func(o *cache.ByObject) {
+		o.Transform = func(object any) (any, error) {
+			if calls.Add(1) > 1 {
+				overlaps.Add(1)
+			}
+			goruntime.Gosched()
+			calls.Add(-1)
+			return object, nil
+		}
+	})).GetClient()
+	var readers sync.WaitGroup
+	for range 8 {
+		readers.Go(func() {
+			for range 100 {
+				assert.NoError(t, c.Get(t.Context(), client.ObjectKey{Name: e.name("a")}, &corev1.Node{}))
+			}
+		})
+	}
+	readers.Wait()
+	assert.Zero(t, overlaps.Load())
 }
 
 func TestAFieldSelectorGivesWholeNodes(t *testing.T) {
