@@ -3,6 +3,9 @@ package nodecache
 import (
 	"fmt"
 	"maps"
+	"reflect"
+	goruntime "runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,6 +28,8 @@ type informer struct {
 	stubs        toolscache.Indexer
 	metadataOnly bool
 	transform    toolscache.TransformFunc
+	// mayShare says that the transform's results may have parts in common.
+	mayShare bool
 }
 
 func newInformer(source toolscache.ListerWatcher, metadataOnly bool, resync time.Duration, indexers toolscache.Indexers) *informer {
@@ -42,6 +47,7 @@ func newInformer(source toolscache.ListerWatcher, metadataOnly bool, resync time
 
 // SetTransform applies transform to a whole object as it is stored, and to a packed one as it is built.
 func (i *informer) SetTransform(transform toolscache.TransformFunc) error {
+	mayShare := transform != nil && !stripsManagedFields(transform)
 	transform = oneAtATime(transform)
 	err := i.SharedIndexInformer.SetTransform(func(object any) (any, error) {
 		s, ok := object.(*stub)
@@ -52,9 +58,15 @@ func (i *informer) SetTransform(transform toolscache.TransformFunc) error {
 		return &stub{whole: whole}, err
 	})
 	if err == nil {
-		i.transform = transform
+		i.transform, i.mayShare = transform, mayShare
 	}
 	return err
+}
+
+// stripsManagedFields recognises controller-runtime's own transform, which is the usual one.
+// It goes by name, since inlining gives the function another address in each caller.
+func stripsManagedFields(transform toolscache.TransformFunc) bool {
+	return strings.Contains(goruntime.FuncForPC(reflect.ValueOf(transform).Pointer()).Name(), ".TransformStripManagedFields.")
 }
 
 // oneAtATime keeps a stock informer's promise to a transform, which may have state and no lock.
@@ -112,7 +124,7 @@ func (i *informer) private(stored any) (any, error) {
 	if !ok {
 		return built, err
 	}
-	if s, ok := stored.(*stub); ok && s.packed == nil {
+	if s, ok := stored.(*stub); ok && (s.packed == nil || i.mayShare) {
 		object = object.DeepCopyObject()
 	}
 	object.GetObjectKind().SetGroupVersionKind(nodeKind)

@@ -236,6 +236,26 @@ func TestATransformCannotRemoveTheMarkAndItsErrorReachesTheReader(t *testing.T) 
 	assert.Len(t, list.Items, 1, "one Node holds up no other")
 }
 
+// A transform may save memory by giving many Nodes one map, since a stock reader copies it.
+func TestAReaderCannotChangeWhatATransformShares(t *testing.T) {
+	e := parallelEnv(t)
+	e.add("a", inPool("gpu"))
+	shared := map[string]string{"pool": "gpu"}
+	c := e.onCache(e.withNodeOptions(func(o *cache.ByObject) {
+		o.Transform = func(object any) (any, error) {
+			object.(metav1.Object).SetLabels(shared)
+			return object, nil
+		}
+	}), indexes).GetClient()
+	e.cachedNode(c, "a").Labels["got"] = "1"
+	for _, option := range []client.ListOption{client.MatchingLabels{"pool": "gpu"}, client.MatchingFields{"pool": "gpu"}} {
+		var list corev1.NodeList
+		require.NoError(t, c.List(t.Context(), &list, option))
+		list.Items[0].Labels["listed"] = "1"
+	}
+	assert.Equal(t, map[string]string{"pool": "gpu"}, e.cachedNode(c, "a").Labels)
+}
+
 // A stock informer makes one call at a time, so a transform may keep state without a lock.
 func TestATransformIsNeverCalledConcurrently(t *testing.T) {
 	e := parallelEnv(t)
