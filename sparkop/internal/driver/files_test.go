@@ -42,14 +42,15 @@ func FuzzEveryListedFileReachesSpark(f *testing.F) {
 	for _, seed := range []string{"s3:a.py", "s3:a.py, s3:b.zip,,\n", ",", "s3:a,s3:a", "s3:$(A),s3:b#c"} {
 		f.Add(seed, "s3:c")
 	}
+	f.Add("", "s3:a\ns3:b")
 	f.Fuzz(func(t *testing.T, field, property string) {
 		a := app(t, "", "")
 		a.Spec.PyFiles, a.Spec.SparkConf["spark.submit.pyFiles"] = field, property
 		b := newBuilder(a)
+		reached := append(b.List("spark.submit.pyFiles"), b.main.uri)
 		if b.Err() != nil {
 			return
 		}
-		reached := append(b.List("spark.submit.pyFiles"), b.main.uri)
 		for file := range strings.SplitSeq(field+","+property, ",") {
 			if file = strings.TrimSpace(file); file != "" {
 				assert.Contains(t, reached, file)
