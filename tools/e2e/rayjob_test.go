@@ -16,9 +16,10 @@ import (
 )
 
 // awkward is an entrypoint that a shell or the kubelet would change on its way to Ray.
+// It prints one line, since Ray may write its own between two.
 const (
-	awkward       = `echo 'it'"'"'s $(PYTHONUNBUFFERED) $$' "$GREETING"; echo $((6 * 7)) # ' ; exit 1`
-	awkwardOutput = "it's $(PYTHONUNBUFFERED) $$ hello\n42"
+	awkward       = `n=$((6 * 7)); echo 'it'"'"'s $(PYTHONUNBUFFERED) $$' "$GREETING" $n # ' ; exit 1`
+	awkwardOutput = "it's $(PYTHONUNBUFFERED) $$ hello 42"
 )
 
 func TestRayJobWhoseSubmitterIsASidecarSucceeds(t *testing.T) {
